@@ -1,0 +1,1 @@
+"""The rffi command and Python client."""

@@ -1,0 +1,25 @@
+"""The `rffi` command: every module in `rffi.commands` adds its own."""
+
+import importlib
+import pkgutil
+import sys
+
+import typer
+
+from rffi import commands
+
+app = typer.Typer(
+    help="Authenticate radio transmitters by the flaws in their hardware.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+)
+for module in pkgutil.iter_modules(commands.__path__):
+    app.add_typer(importlib.import_module(f"{commands.__name__}.{module.name}").app)
+
+
+def main() -> None:
+    """Run the command; a fault in the user's input or surroundings is one line and exit status 1."""
+    try:
+        app()
+    except (ValueError, OSError) as error:
+        sys.exit(f"error: {error}")

@@ -1,0 +1,1 @@
+"""Model bundles, their runtime, and the one pipeline from samples to verdicts."""

@@ -1,0 +1,1 @@
+"""Radio settings, sample formats, the Wi-Fi and LoRa front ends, and the simulator."""

@@ -1,0 +1,1 @@
+"""LoRa chirps: finding them, timing them and measuring their distortion."""

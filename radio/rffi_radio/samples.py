@@ -1,0 +1,71 @@
+"""Bytes to samples and back."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rffi_radio.arrays import Complexes, Samples
+from rffi_radio.errors import RadioError
+from rffi_radio.settings import Datatype
+
+Buffer = bytes | bytearray | memoryview
+
+# Integer samples read as floats come out near 1e19 or as NaN; the widest converters give 2**31.
+LARGEST_PLAUSIBLE = 1e12
+
+
+class Format(NamedTuple):
+    component: np.dtype[np.generic]
+    zero: float
+    full_scale: float
+
+
+FORMATS: dict[Datatype, Format] = {
+    "cf32_le": Format(np.dtype("<f4"), 0, 1),
+    "cf32_be": Format(np.dtype(">f4"), 0, 1),
+    "cf64_le": Format(np.dtype("<f8"), 0, 1),
+    "cf64_be": Format(np.dtype(">f8"), 0, 1),
+    "ci16_le": Format(np.dtype("<i2"), 0, 32768),
+    "ci16_be": Format(np.dtype(">i2"), 0, 32768),
+    "ci8": Format(np.dtype("i1"), 0, 128),
+    "cu8": Format(np.dtype("u1"), 128, 128),
+}
+
+
+def bytes_per_sample(datatype: Datatype) -> int:
+    return 2 * FORMATS[datatype].component.itemsize
+
+
+def count_samples(size_bytes: int, datatype: Datatype) -> int:
+    """Return how many samples a body of this size holds; it must be a whole number, and not zero."""
+    count, rest = divmod(size_bytes, bytes_per_sample(datatype))
+    if rest:
+        width = bytes_per_sample(datatype)
+        raise RadioError("body", f"{size_bytes} bytes is not a whole number of {width}-byte {datatype} samples")
+    if not count:
+        raise RadioError("body", "holds no samples")
+    return count
+
+
+def decode(data: Buffer, datatype: Datatype) -> Samples:
+    """Return [time] samples, with integer full scale at 1. Native cf32 is a view of `data`, not a copy."""
+    count_samples(len(data), datatype)
+    component, zero, full_scale = FORMATS[datatype]
+    values = np.frombuffer(data, component)
+    if component.kind != "f":
+        scaled = np.multiply(values, np.float32(1 / full_scale), dtype=np.float32)
+        if zero:
+            scaled -= np.float32(zero / full_scale)
+        return scaled.view(np.complex64)
+    if not np.abs(values).max() <= LARGEST_PLAUSIBLE:
+        raise RadioError("datatype", f"read as {datatype}, the samples hold NaN, infinity or values past 1e12")
+    return values.astype(np.float32, copy=False).view(np.complex64)
+
+
+def encode(samples: Complexes, datatype: Datatype) -> bytes:
+    """The inverse of `decode`; integer formats round, and saturate at full scale."""
+    component, zero, full_scale = FORMATS[datatype]
+    values = np.ascontiguousarray(samples, np.complex64).view(np.float32)
+    if component.kind != "f":
+        values = np.clip(np.rint(values * full_scale), -full_scale, full_scale - 1) + zero
+    return values.astype(component).tobytes()

@@ -1,0 +1,1 @@
+"""Simulated fleets, days, channels and receivers."""

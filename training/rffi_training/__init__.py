@@ -1,0 +1,1 @@
+"""Networks, data sets, recipes, evaluation and export."""
