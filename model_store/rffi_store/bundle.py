@@ -1,0 +1,99 @@
+"""One trained model: a folder of files that never change, and their checksums."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pydantic import ValidationError
+
+from rffi_radio.settings import Protocol
+from rffi_store.manifest import Manifest
+
+MANIFEST = "manifest.json"
+EMBEDDING = "embedding.onnx"  # features to embedding: all that serving needs
+HEAD = "head.onnx"  # embedding to logits
+WEIGHTS = "weights.npz"  # the trainable weights of both, for fine-tuning
+FILES = (MANIFEST, EMBEDDING, HEAD, WEIGHTS)
+CHECKSUMS = "SHA256SUMS"  # as `sha256sum --check` reads it
+
+STARTERS = Path(__file__).with_name("starters")
+
+
+class BundleError(ValueError):
+    """A bundle is missing, damaged, or in a format that this release cannot read."""
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    path: Path
+    manifest: Manifest
+    checksum: str
+    """SHA-256 of the list of the files' checksums, so equal for every copy of the bundle."""
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        files, checksum = _read_verified(path)
+        try:
+            return cls(path, Manifest.model_validate_json(files[MANIFEST]), checksum)
+        except ValidationError as error:
+            first = error.errors()[0]
+            field = ".".join(map(str, first["loc"]))
+            raise BundleError(f"this release cannot read the manifest of {path}: {field}: {first['msg']}") from None
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.manifest.front_end.protocol
+
+    @property
+    def name(self) -> str:
+        """Such as `wifi/1` in a store; a packaged bundle is `wifi/starter`."""
+        return f"{self.protocol}/{'starter' if self.path.parent == STARTERS else self.path.name}"
+
+    def files(self) -> dict[str, bytes]:
+        """Return each file's content, verified again: what is loaded is what the checksum names."""
+        files, checksum = _read_verified(self.path)
+        if checksum != self.checksum:
+            raise BundleError(f"the bundle at {self.path} was replaced after it was opened")
+        return files
+
+
+def starter(protocol: Protocol) -> Bundle:
+    """The bundle that ships with the package."""
+    return Bundle.open(STARTERS / protocol)
+
+
+def bundle_files(manifest: Manifest, networks: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Join a manifest to the EMBEDDING, HEAD and WEIGHTS files."""
+    return {**networks, MANIFEST: manifest.model_dump_json().encode() + b"\n"}
+
+
+def write_bundle(path: Path, files: Mapping[str, bytes]) -> Bundle:
+    """Write the files and their checksums to a new folder, through to the disk."""
+    path.mkdir(parents=True)
+    contents = {name: files[name] for name in FILES}
+    contents[CHECKSUMS] = b"".join(_checksum_line(name, files[name]) for name in FILES)
+    for name, content in contents.items():
+        with (path / name).open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+    return Bundle.open(path)
+
+
+def _checksum_line(name: str, content: bytes) -> bytes:
+    return f"{hashlib.sha256(content).hexdigest()}  {name}\n".encode()
+
+
+def _read_verified(path: Path) -> tuple[dict[str, bytes], str]:
+    try:
+        listing = (path / CHECKSUMS).read_bytes()
+        files = {name: (path / name).read_bytes() for name in FILES}
+    except OSError as error:
+        raise BundleError(f"{path} is not a whole model bundle: {error}") from None
+    for name, content in files.items():
+        if _checksum_line(name, content) not in listing:
+            raise BundleError(f"the bundle at {path} is damaged: {name} does not match its checksum")
+    return files, hashlib.sha256(listing).hexdigest()
