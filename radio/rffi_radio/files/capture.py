@@ -1,0 +1,47 @@
+"""An opened capture: its settings, and its samples in pieces."""
+
+from collections.abc import Iterator, Mapping
+
+from rffi_radio.errors import RadioError
+from rffi_radio.files.contents import Contents, missing
+from rffi_radio.samples import bytes_per_sample
+from rffi_radio.settings import RadioSettings
+
+CHUNK_BYTES = 1 << 22
+
+
+def settle(stated: Mapping[str, object], given: Mapping[str, object]) -> RadioSettings:
+    """Return the settings that a source states, overridden by those that the user gave."""
+    values = {**stated, **given}
+    for required in ("protocol", "sample_rate"):
+        if required not in values:
+            raise missing(required)
+    return RadioSettings.parse(values)
+
+
+class Capture:
+    """Holds no samples and no open file. All bytes are in `settings.datatype`."""
+
+    def __init__(self, name: str, contents: Contents, given: Mapping[str, object]) -> None:
+        if not contents.sample_count:
+            raise RadioError("body", "holds no samples")
+        self.name = name
+        self.settings = settle(contents.stated, {**given, "datatype": contents.datatype})
+        self.sample_count = contents.sample_count
+        self.marks = contents.marks
+        self.day = contents.day
+        self._read = contents.read
+
+    @property
+    def size_bytes(self) -> int:
+        return self.sample_count * bytes_per_sample(self.settings.datatype)
+
+    def read(self, first: int = 0, count: int | None = None) -> bytes:
+        """Return the part of samples [first, first + count) that lies inside the capture."""
+        end = self.sample_count if count is None else min(first + count, self.sample_count)
+        first = max(first, 0)
+        return self._read(first, end - first) if end > first else b""
+
+    def chunks(self) -> Iterator[bytes]:
+        step = CHUNK_BYTES // bytes_per_sample(self.settings.datatype)
+        return (self.read(first, step) for first in range(0, self.sample_count, step))

@@ -1,0 +1,134 @@
+"""Samples as text or CSV: I and Q columns, I,Q,I,Q in a row or a column, two rows, or complex numbers."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from rffi_radio.arrays import Floats
+from rffi_radio.errors import RadioError
+from rffi_radio.files.contents import Contents, Request, spooled
+
+BATCH_LINES = 50_000
+MAX_TITLE_LINES = 100
+PADDING = ' \t,;|\r\n"\x00\x1a'
+STARTS_WITH_NUMBER = re.compile(r"""[\s,;|"(\[]*[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?(?=$|[-+\s,;|"ij)\]])""")
+LETTERS = re.compile(r"[^\W\deEij]|\d[-/:]\d+[-/:]")  # a word, a date or a time, so not a row of samples
+I_NAME = re.compile(r"(i|re|real|in[-_ ]?phase)(?![a-z/])", re.IGNORECASE)
+Q_NAME = re.compile(r"(q|im|imag|imaginary|quadrature)(?![a-z])", re.IGNORECASE)
+POLAR_NAME = re.compile(r"\b(mag|magnitude|amplitude|abs|angle|time|index)\b", re.IGNORECASE)
+GROUPED = re.compile(r"(?<![\d.,])[1-9]\d{0,2}([.,]\d{3})+(?![\d.,eE])")
+
+Line = tuple[int, str]  # number from 1, text
+
+
+class Layout(NamedTuple):
+    delimiter: str | None  # None is white space
+    columns: tuple[int, int] | None  # of I and Q, where a header names them
+    is_complex: bool
+
+
+def read_text(request: Request) -> Contents:
+    pieces = (np.ascontiguousarray(values, "<f4").tobytes() for values in _values(request))
+    return spooled(request, pieces, "cf32_le")
+
+
+def _values(request: Request) -> Iterator[Floats]:
+    """Yield I, Q, I, Q... in pieces."""
+    with request.path.open(encoding="utf-8-sig") as file:
+        lines = ((n, line.rstrip()) for n, line in enumerate(file, 1) if line.strip(PADDING) and line[0] not in "#%")
+        try:
+            header, first = _skip_titles(lines)
+            batch = [first, *islice(lines, BATCH_LINES)]
+            layout = _layout(header, [text for _, text in batch[:50]])
+            table = _table(batch, layout)
+            width, total = table.shape[1], 0
+            if len(table) == 2 and width > 2 and not layout.is_complex:
+                table = table.T
+            elif width > 2 and len(table) > 1:
+                cause = "keep only I and Q, or name them so in a header"
+                raise RadioError("body", f"line {first[0]} has {width} values in {len(table)} rows; {cause}")
+            rest = (_table(more, layout, width) for more in iter(lambda: list(islice(lines, BATCH_LINES)), []))
+            for values in chain([table], rest):
+                total += values.size
+                yield values
+        except UnicodeDecodeError:
+            raise RadioError("body", "is not UTF-8 text; save it as UTF-8") from None
+    if total % 2:
+        raise RadioError("body", f"holds {total} numbers, which is not a whole number of I and Q pairs")
+
+
+def _skip_titles(lines: Iterator[Line]) -> tuple[str, Line]:
+    """Return the last line before the numbers, and the first line of numbers."""
+    header = ""
+    for number, text in islice(lines, MAX_TITLE_LINES):
+        if STARTS_WITH_NUMBER.match(text) and not LETTERS.search(text[:200]):
+            return header, (number, text)
+        header = text
+    raise RadioError("body", "holds no rows of numbers")
+
+
+def _layout(header: str, rows: list[str]) -> Layout:
+    sample = "\n".join(row[:2000] for row in rows)
+    delimiter = next((mark for mark in ";\t|" if mark in sample), None)
+    if not delimiter and "," in sample and not re.search(r"\d +[-+]?\d", sample):
+        delimiter = ","
+    names = [name.strip() for name in next(csv.reader([header[:2000]], delimiter=delimiter or " "), [])]
+    names = names if delimiter else [name for name in names if name]
+    found = [[column for column, name in enumerate(names) if kind.match(name)] for kind in (I_NAME, Q_NAME)]
+    columns = (found[0][0], found[1][0]) if len(found[0]) == len(found[1]) == 1 else None
+    if not columns and len(names) == 2 and delimiter and POLAR_NAME.search(header):
+        raise RadioError("body", f"its columns are {names[0]!r} and {names[1]!r}; save I and Q instead")
+    return Layout(delimiter, columns, is_complex=not columns and bool(re.search(r"[\d.][ij]", sample)))
+
+
+def _table(batch: list[Line], layout: Layout, width: int | None = None) -> Floats:
+    """Return [line, value], or raise an error that names the first line at fault."""
+    if layout.delimiter != ",":
+        _refuse_thousands(batch)
+    try:
+        table = _parse([text for _, text in batch], layout)
+        if width in (None, table.shape[1]) and np.isfinite(table).all():
+            return table
+    except ValueError:
+        pass
+    for number, text in batch:
+        try:
+            row = _parse([text], layout)
+        except ValueError:
+            row = np.array([[np.nan]])
+        if not np.isfinite(row).all():
+            raise RadioError("body", f"line {number} is not I and Q numbers: {text[:60]!r}")
+        width = width or row.shape[1]
+        if row.shape[1] != width:
+            raise RadioError("body", f"line {number} has {row.shape[1]} values where earlier lines have {width}")
+    raise RadioError("body", f"a quotation mark after line {batch[0][0]} is not closed")
+
+
+def _parse(rows: list[str], layout: Layout) -> Floats:
+    trim = str.rstrip if layout.columns else str.strip
+    text = "\n".join(trim(row, " \t,;|\x1a") for row in rows).replace("\N{MINUS SIGN}", "-")
+    if layout.delimiter != ",":
+        text = text.replace(",", ".")
+    if layout.is_complex:  # MATLAB writes 1 + 2i
+        text = re.sub(r" ([-+]) ", r"\1", text).replace("i", "j").replace("+-", "-")
+    kind = np.complex128 if layout.is_complex else np.float64
+    table = np.loadtxt(io.StringIO(text), kind, None, layout.delimiter, usecols=layout.columns, ndmin=2, quotechar='"')
+    return table.view(np.float64)
+
+
+def _refuse_thousands(batch: list[Line]) -> None:
+    """Among whole numbers, 1,145 and 1.145 may each be a thousand and more, or one and a bit."""
+    text = "\n".join(text for _, text in batch)
+    if (
+        not GROUPED.search(text)
+        or re.search("[.,]", GROUPED.sub("", text))
+        or not re.search(r"\d", GROUPED.sub("", text))
+    ):
+        return
+    number, value = next((number, found[0]) for number, text in batch if (found := GROUPED.search(text)))
+    raise RadioError("body", f"line {number}: {value} may have a thousands separator; save the numbers without one")
