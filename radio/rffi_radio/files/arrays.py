@@ -18,8 +18,8 @@ from rffi_radio.samples import FORMATS
 
 DATATYPES = {form.component: datatype for datatype, form in FORMATS.items()}
 MATLAB_SETTINGS = {
-    "sample_rate": ("fs", "sample_rate", "samplerate", "samp_rate"),
-    "center_frequency": ("fc", "center_frequency", "centerfrequency", "center_freq"),
+    **dict.fromkeys(("fs", "sample_rate", "samplerate", "samp_rate"), "sample_rate"),
+    **dict.fromkeys(("fc", "center_frequency", "centerfrequency", "center_freq"), "center_frequency"),
 }
 
 
@@ -102,7 +102,7 @@ def read_mat(request: Request) -> Contents:
             held = ", ".join(sizes) or "no numeric array"
             raise RadioError("variable", f"name the one with the samples (--variable); the file holds {held}")
         request.check_size(16 * sizes[long[0]])
-        scalars = [name for name, size in sizes.items() if size == 1]
+        scalars = [name for name, size in sizes.items() if size == 1 and name.lower() in MATLAB_SETTINGS]
         variables = matlab.loadmat(request.path, variable_names=long + scalars)
     except NotImplementedError:
         raise RadioError("body", "is in MATLAB's v7.3 format; save it with '-v7'") from None
@@ -111,8 +111,7 @@ def read_mat(request: Request) -> Contents:
     except (ValueError, TypeError, IndexError, OSError, zlib.error, matlab.MatReadError) as error:
         raise RadioError("body", f"not a whole MATLAB file ({error})") from None
     contents = from_array(variables[long[0]], request.given, rows_are_packets=False)
-    for setting, names in MATLAB_SETTINGS.items():
-        contents.stated |= {setting: variables[name].item() for name in scalars if name.lower() in names}
+    contents.stated |= {MATLAB_SETTINGS[name.lower()]: variables[name].item() for name in scalars}
     return contents
 
 

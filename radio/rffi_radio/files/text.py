@@ -15,12 +15,15 @@ from rffi_radio.files.contents import Contents, Request, spooled
 
 BATCH_LINES = 50_000
 MAX_TITLE_LINES = 100
+LONGEST_TITLE = 1000
 PADDING = ' \t,;|\r\n"\x00\x1a'
+NOT_DATA = re.compile(rf"[{PADDING}]*$|%|#(?!N/A|[A-Z/0]+[!?])")  # an empty row or a comment, but not #DIV/0!
 STARTS_WITH_NUMBER = re.compile(r"""[\s,;|"(\[]*[-+]?(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?(?=$|[-+\s,;|"ij)\]])""")
 LETTERS = re.compile(r"[^\W\deEij]|\d[-/:]\d+[-/:]")  # a word, a date or a time, so not a row of samples
 I_NAME = re.compile(r"(i|re|real|in[-_ ]?phase)(?![a-z/])", re.IGNORECASE)
 Q_NAME = re.compile(r"(q|im|imag|imaginary|quadrature)(?![a-z])", re.IGNORECASE)
 POLAR_NAME = re.compile(r"\b(mag|magnitude|amplitude|abs|angle|time|index)\b", re.IGNORECASE)
+DECIMAL_COMMAS = re.compile(r"\s*[-+\deE]+(,[-+\deE]+)?( +[-+\deE]+(,[-+\deE]+)?)+,?(\n.*)?", re.DOTALL)  # 0,5 -0,25
 GROUPED = re.compile(r"(?<![\d.,])[1-9]\d{0,2}([.,]\d{3})+(?![\d.,eE])")
 
 Line = tuple[int, str]  # number from 1, text
@@ -40,7 +43,7 @@ def read_text(request: Request) -> Contents:
 def _values(request: Request) -> Iterator[Floats]:
     """Yield I, Q, I, Q... in pieces."""
     with request.path.open(encoding="utf-8-sig") as file:
-        lines = ((n, line.rstrip()) for n, line in enumerate(file, 1) if line.strip(PADDING) and line[0] not in "#%")
+        lines = ((n, line.rstrip()) for n, line in enumerate(file, 1) if not NOT_DATA.match(line))
         try:
             header, first = _skip_titles(lines)
             batch = [first, *islice(lines, BATCH_LINES)]
@@ -64,26 +67,42 @@ def _values(request: Request) -> Iterator[Floats]:
 
 def _skip_titles(lines: Iterator[Line]) -> tuple[str, Line]:
     """Return the last line before the numbers, and the first line of numbers."""
-    header = ""
+    header, named = "", False
     for number, text in islice(lines, MAX_TITLE_LINES):
-        if STARTS_WITH_NUMBER.match(text) and not LETTERS.search(text[:200]):
+        if named and re.search(r"\d", text):
             return header, (number, text)
-        header = text
+        if len(text.strip(PADDING)) > LONGEST_TITLE or (STARTS_WITH_NUMBER.match(text) and not LETTERS.search(text)):
+            return header, (number, text)
+        if not named:  # a row of units may follow the names
+            header, named = text, _named_columns(text) is not None
     raise RadioError("body", "holds no rows of numbers")
+
+
+def _delimiter(text: str) -> str | None:
+    marked = next((mark for mark in ";\t|" if mark in text), None)
+    return marked or ("," if "," in text and not DECIMAL_COMMAS.fullmatch(text) else None)
+
+
+def _names(header: str) -> list[str]:
+    delimiter = _delimiter(header)
+    return (
+        [name.strip() for name in next(csv.reader([header[:LONGEST_TITLE]], delimiter=delimiter))]
+        if delimiter
+        else header.split()
+    )
+
+
+def _named_columns(header: str) -> tuple[int, int] | None:
+    i, q = ([column for column, name in enumerate(_names(header)) if kind.match(name)] for kind in (I_NAME, Q_NAME))
+    return (i[0], q[0]) if len(i) == len(q) == 1 else None
 
 
 def _layout(header: str, rows: list[str]) -> Layout:
     sample = "\n".join(row[:2000] for row in rows)
-    delimiter = next((mark for mark in ";\t|" if mark in sample), None)
-    if not delimiter and "," in sample and not re.search(r"\d +[-+]?\d", sample):
-        delimiter = ","
-    names = [name.strip() for name in next(csv.reader([header[:2000]], delimiter=delimiter or " "), [])]
-    names = names if delimiter else [name for name in names if name]
-    found = [[column for column, name in enumerate(names) if kind.match(name)] for kind in (I_NAME, Q_NAME)]
-    columns = (found[0][0], found[1][0]) if len(found[0]) == len(found[1]) == 1 else None
-    if not columns and len(names) == 2 and delimiter and POLAR_NAME.search(header):
+    columns, names = _named_columns(header), _names(header)
+    if not columns and len(names) == 2 and _delimiter(header) and POLAR_NAME.search(header):
         raise RadioError("body", f"its columns are {names[0]!r} and {names[1]!r}; save I and Q instead")
-    return Layout(delimiter, columns, is_complex=not columns and bool(re.search(r"[\d.][ij]", sample)))
+    return Layout(_delimiter(sample), columns, is_complex=not columns and bool(re.search(r"[\d.][ij]", sample)))
 
 
 def _table(batch: list[Line], layout: Layout, width: int | None = None) -> Floats:
@@ -102,16 +121,23 @@ def _table(batch: list[Line], layout: Layout, width: int | None = None) -> Float
         except ValueError:
             row = np.array([[np.nan]])
         if not np.isfinite(row).all():
-            raise RadioError("body", f"line {number} is not I and Q numbers: {text[:60]!r}")
+            raise RadioError("body", f"line {number} is not I and Q numbers: {_at_fault(text, layout)[:60]!r}")
         width = width or row.shape[1]
         if row.shape[1] != width:
             raise RadioError("body", f"line {number} has {row.shape[1]} values where earlier lines have {width}")
     raise RadioError("body", f"a quotation mark after line {batch[0][0]} is not closed")
 
 
+def _at_fault(text: str, layout: Layout) -> str:
+    """Return a short line whole, or the first value of a long one that is not a number."""
+    cells = text.split(layout.delimiter) if len(text) > 60 else []
+    return next((cell for cell in cells if not re.fullmatch(r'[-+0-9.,eEij ]+|"[-+0-9.eE ]+"', cell)), text)
+
+
 def _parse(rows: list[str], layout: Layout) -> Floats:
     trim = str.rstrip if layout.columns else str.strip
-    text = "\n".join(trim(row, " \t,;|\x1a") for row in rows).replace("\N{MINUS SIGN}", "-")
+    text = "\n".join(trim(row.replace('" "', "").replace('""', ""), " \t,;|\x1a") for row in rows)
+    text = text.replace("\N{MINUS SIGN}", "-")
     if layout.delimiter != ",":
         text = text.replace(",", ".")
     if layout.is_complex:  # MATLAB writes 1 + 2i
@@ -123,12 +149,7 @@ def _parse(rows: list[str], layout: Layout) -> Floats:
 
 def _refuse_thousands(batch: list[Line]) -> None:
     """Among whole numbers, 1,145 and 1.145 may each be a thousand and more, or one and a bit."""
-    text = "\n".join(text for _, text in batch)
-    if (
-        not GROUPED.search(text)
-        or re.search("[.,]", GROUPED.sub("", text))
-        or not re.search(r"\d", GROUPED.sub("", text))
-    ):
-        return
-    number, value = next((number, found[0]) for number, text in batch if (found := GROUPED.search(text)))
-    raise RadioError("body", f"line {number}: {value} may have a thousands separator; save the numbers without one")
+    others, grouped = GROUPED.subn("", "\n".join(text for _, text in batch))
+    if grouped and re.search(r"\d", others) and not re.search("[.,]", others):
+        number, value = next((number, found[0]) for number, text in batch if (found := GROUPED.search(text)))
+        raise RadioError("body", f"line {number}: {value} may have a thousands separator; save the numbers without one")
