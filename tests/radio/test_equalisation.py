@@ -6,7 +6,7 @@ from scipy.signal import resample_poly
 
 from rffi_radio.bursts import Aligned
 from rffi_radio.settings import RadioSettings
-from rffi_radio.wifi.equalisation import HYBRID_SWITCH_DB, equalise, estimate_channel, low_pass, paper_rows
+from rffi_radio.wifi.equalisation import HYBRID_SWITCH_DB, equalise, estimate_channel, low_pass, paper_rows, unit_power
 from rffi_radio.wifi.preamble import LONG_TONES, preamble
 from rffi_radio.wifi.wisig import wisig_rows
 
@@ -109,3 +109,37 @@ def test_rows_have_unit_power_and_survive_dead_tones_silence_and_no_bursts(rows,
     assert result.dtype == np.complex64
     np.testing.assert_allclose(np.mean(np.abs(result) ** 2, axis=1), [1, 1, 0], atol=1e-5)
     assert rows(aligned(waveforms[:0]), equaliser, True).shape == (0, 256)
+
+
+def share_named(equaliser, snr_db):
+    """Linear discriminant accuracy on 30 flawed transmitters, with a new Rayleigh channel for every burst."""
+    random = np.random.default_rng(0)
+
+    def gaussian(*shape):
+        return random.normal(size=(*shape, 2)) @ [1, 1j] / np.sqrt(2)
+
+    u, devices = preamble(), np.repeat(np.arange(30), 200)
+    image, compression, leak, turn_on = gaussian(4, 30, 1)
+    sent = u + 0.02 * image * u.conj() - 0.03 * (1 + 0.5 * compression) * u * np.abs(u) ** 2 + 0.02 * leak
+    sent = np.fft.fft(sent * (1 + 0.1 * turn_on * np.exp(-np.arange(320) / random.uniform(20, 100, (30, 1)))), 384)
+
+    def record():
+        taps = gaussian(len(devices), 12) * np.exp(-np.arange(12) / 2)  # a delay spread near 50 ns
+        clean = unit_power(np.fft.ifft(sent[devices] * np.fft.fft(taps, 384))[:, :320])
+        noisy = clean + gaussian(*clean.shape) * 10 ** (-snr_db / 20)
+        return paper_rows(aligned(noisy), equaliser, keep_cfo=False).view(np.float32)
+
+    known, unseen = record(), record()
+    means = known.reshape(30, 200, -1).mean(axis=1)
+    spread = np.cov((known - means[devices]).T)
+    weights = np.linalg.solve(spread + 0.05 * spread.diagonal().mean() * np.eye(512), means.T)
+    return np.mean((unseen @ weights - np.sum(means.T * weights, axis=0) / 2).argmax(axis=1) == devices)
+
+
+def test_zero_forcing_catches_up_with_mmse_at_the_hybrid_switch():
+    lead = {}
+    for snr_db in (10, 20, 30, 35, HYBRID_SWITCH_DB):
+        zf, mmse = share_named("zf", snr_db), share_named("mmse", snr_db)
+        print(f"{snr_db:.0f} dB: zf {zf:.1%}, mmse {mmse:.1%}")
+        lead[snr_db] = mmse - zf
+    assert lead[30] > 0.01 > lead[HYBRID_SWITCH_DB]

@@ -101,10 +101,11 @@ def test_one_filter_gives_the_same_coefficients_whatever_the_header_says(spreadi
     assert np.linalg.norm(one - one[0], axis=1).max() < 0.01 * np.linalg.norm(other[0] - one[0])
 
 
-def test_a_burst_is_fitted_the_same_alone_and_in_a_batch():
-    waveforms, contents = [distorted_preamble(), ideal(HEADERS[0])], [PREAMBLE, HEADERS[0]]
-    together = volterra.coefficients(aligned(waveforms, contents), *DEFAULTS)
-    assert relative_error(volterra.coefficients(aligned(waveforms[:1], contents[:1]), *DEFAULTS), together[:1]) < 1e-4
+def test_a_burst_is_fitted_the_same_alone_and_in_a_long_batch():
+    waveforms, contents = [distorted_preamble(), *map(ideal, HEADERS[:2])], [PREAMBLE, *HEADERS[:2]]
+    alone = [volterra.coefficients(aligned([w], [c]), *DEFAULTS) for w, c in zip(waveforms, contents, strict=True)]
+    together = volterra.coefficients(aligned(waveforms * 15, contents * 15), *DEFAULTS)
+    np.testing.assert_allclose(together, np.vstack(alone * 15), atol=1e-5)
 
 
 def test_fitted_headers_lie_over_the_clean_signal():

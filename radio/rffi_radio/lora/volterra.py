@@ -34,6 +34,7 @@ MAX_TERMS = 4096
 MIN_RIDGE = 1e-9
 CACHE_BYTES = 64 * 2**20
 SAMPLES_PER_CHIP = 2
+SAMPLES_AT_ONCE = 2**16  # one SF12 burst; headers are folded in pieces of this size, to bound memory
 EDGE_WEIGHT = 1e-4  # not 0, so that a place where every symbol has an edge still gets their mean
 NEGLIGIBLE = 1e-7  # of the ridge; a direction this weak passes under 0.1% of the fit's highest gain
 
@@ -76,8 +77,8 @@ def fitted(aligned: Aligned, wavelet: str, scales: int, memory: int, ridge: floa
     analysis, _, shrinkage = _projector(aligned.settings.spreading_factor, wavelet, scales, memory, ridge)
     chirps = (_fold(aligned, memory) @ analysis * shrinkage) @ analysis.conj().T
     ideal = _up_chirp(aligned.settings.spreading_factor)
-    shifts = SAMPLES_PER_CHIP * aligned.symbols.T
-    return np.hstack([_advanced(chirps, shift) * ideal[shift, None].conj() for shift in shifts])
+    shifts = SAMPLES_PER_CHIP * aligned.symbols
+    return (_advanced(chirps[:, None], shifts) * ideal[shifts, None].conj()).reshape(aligned.waveforms.shape)
 
 
 @cache
@@ -96,19 +97,23 @@ def _fold(aligned: Aligned, memory: int) -> Samples:
     symbols = aligned.waveforms.reshape(*aligned.symbols.shape, len(ideal))
     if not aligned.symbols.any():
         return symbols.mean(axis=1)
-    weight = np.full((1, len(ideal)), EDGE_WEIGHT, np.float32)
-    weight[:, memory // 2 : len(ideal) - memory // 2] = 1
-    total, total_weight = np.zeros_like(symbols[:, 0]), np.zeros(symbols[:, 0].shape, np.float32)
-    for symbol, shift in zip(symbols.swapaxes(0, 1), SAMPLES_PER_CHIP * aligned.symbols.T, strict=True):
-        total += _advanced(symbol * weight, -shift) * ideal[shift, None]
-        total_weight += _advanced(np.broadcast_to(weight, symbol.shape), -shift)
-    return total / total_weight
+    weight = np.full(len(ideal), EDGE_WEIGHT, np.float32)
+    weight[memory // 2 : len(ideal) - memory // 2] = 1
+    folded = np.empty_like(symbols[:, 0])
+    step = SAMPLES_AT_ONCE // aligned.waveforms.shape[1]
+    for first in range(0, len(symbols), step):
+        some = slice(first, first + step)
+        shifts = SAMPLES_PER_CHIP * aligned.symbols[some]
+        total = ideal[shifts][:, None] @ _advanced(symbols[some] * weight, -shifts)
+        folded[some] = total[:, 0] / _advanced(weight, -shifts).sum(axis=1)
+    return folded
 
 
 def _advanced(rows: NDArray[Any], shifts: Ints) -> NDArray[Any]:
-    """Return x[(n + shift) mod length] for rows [burst, time] and shifts [burst]."""
-    length = rows.shape[1]
-    return sliding_window_view(np.hstack([rows, rows]), length, axis=1)[np.arange(len(rows)), shifts % length]
+    """Return x[(n + shift) mod length] as [burst, symbol, time]; `rows` broadcasts against `shifts` [burst, symbol]."""
+    length = rows.shape[-1]
+    twice = np.broadcast_to(np.concatenate([rows, rows], axis=-1), (*shifts.shape, 2 * length))
+    return sliding_window_view(twice, length, axis=-1)[*np.indices(shifts.shape, sparse=True), shifts % length]
 
 
 def _carrier(folded: Samples, spreading_factor: int) -> Samples:

@@ -15,7 +15,7 @@ from rffi_radio.wifi.preamble import FFT_SIZE, LONG_TONES, PREAMBLE_SAMPLES, pre
 Equaliser = Literal["none", "zf", "mmse", "hybrid"]
 
 ROW_LENGTH = 256
-HYBRID_SWITCH_DB = 35.0  # measured: from here up, zero forcing names devices as well as MMSE
+HYBRID_SWITCH_DB = 40.0  # measured: from here up, zero forcing names devices within a point of MMSE
 
 BLOCKS = PREAMBLE_SAMPLES // FFT_SIZE
 USED = LONG_TONES != 0
