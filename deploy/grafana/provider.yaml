@@ -1,0 +1,3 @@
+apiVersion: 1
+providers:
+  - {name: rffi, type: file, options: {path: /etc/grafana/dashboards}}
