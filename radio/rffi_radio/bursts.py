@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from rffi_radio.arrays import Floats, Ints, Samples
 from rffi_radio.settings import RadioSettings
 
-START, CFO_HZ, SNR_DB, CLIPPED = range(4)
+# FIRST and STOP bound the samples to keep, so that the burst can be found and measured again.
+START, CFO_HZ, SNR_DB, CLIPPED, FIRST, STOP = COLUMNS = range(6)
 
 LOWEST_SNR_DB = -5.0
 MOST_CLIPPED = 0.02

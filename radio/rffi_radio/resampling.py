@@ -8,6 +8,15 @@ from rffi_radio.arrays import Floats, Samples, compiled
 from rffi_radio.rotation import rotate
 
 
+@compiled
+def cut(samples: Samples, first: int, count: int) -> Samples:
+    """Return samples[first : first + count], with zeros where that leaves the array."""
+    out = np.zeros(count, np.complex64)
+    for n in range(max(0, -first), min(count, len(samples) - first)):
+        out[n] = samples[first + n]
+    return out
+
+
 @lru_cache(maxsize=32)
 def low_pass(cutoff: float, half_width: float) -> Floats:
     """Return a Kaiser-windowed sinc as [fractional delay, tap], each tap twice: for I and for Q.

@@ -41,3 +41,8 @@ def modulate(symbols: Ints, spreading_factor: int, chips: Floats) -> Complexes:
 def up_chirp(size: int) -> Samples:
     """One unmodulated symbol, at one sample per chip."""
     return reference(np.zeros(1, np.int64), size, 0.0, 1.0, size, 0.0)
+
+
+@cache
+def down_chirp(size: int) -> Samples:
+    return up_chirp(size).conj()

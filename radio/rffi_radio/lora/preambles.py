@@ -1,0 +1,194 @@
+"""Find runs of up-chirps, and tell their delay from their carrier offset."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import scipy.fft
+
+from rffi_radio.arrays import Ints, Samples, compiled
+from rffi_radio.lora.chirps import SYMBOLS, down_chirp, reference, up_chirp
+from rffi_radio.lora.timing import BLOCKS, Timing, dechirped_blocks, settle
+from rffi_radio.resampling import cut
+from rffi_radio.rotation import correlate, cycles_of, power_of, turn
+
+RUN = 5  # whole windows that the shortest preamble, 6 up-chirps, is sure to fill
+LONGEST = 32  # up-chirps within which the down-chirps are looked for
+MISSING = 8  # chips that a preamble may lack at either end
+LEAST_EVIDENCE = 45.0  # the best of all delays and offsets gives noise about 20
+
+# (first chip, count) -> that many samples at two per chip
+FinerSamples = Callable[[float, int], Samples]
+
+
+@compiled
+def _dechirp_windows(chips: Samples, first: int, windows: int, chirp: Samples) -> Samples:
+    """Return [window, chip]: consecutive windows, each less its mean, times conj(chirp)."""
+    size = len(chirp)
+    out = cut(chips, first, windows * size).reshape(windows, size)
+    for window in out:
+        mean = np.complex64(window.sum() / size)
+        for n in range(size):
+            window[n] = (window[n] - mean) * np.conj(chirp[n])
+    return out
+
+
+@compiled
+def _find_runs(spectra: Samples) -> Ints:
+    """Return [run, (first window, last window + 1, bin)] where RUN or more windows peak in the same place."""
+    windows, size = spectra.shape
+    # Three bins together, since a fractional delay splits the peak; in units of the window's mean power.
+    near = np.empty((windows, size), np.float32)
+    power = np.empty(size + 2, np.float32)
+    for w in range(windows):
+        total = np.float32(1e-20)
+        for k in range(size):
+            power[k + 1] = power_of(spectra[w, k])
+            total += power[k + 1]
+        power[0], power[size + 1] = power[size], power[1]
+        for k in range(size):
+            near[w, k] = (power[k] + power[k + 1] + power[k + 2]) * (size / total)
+    runs = np.empty((windows // RUN + 1, 3), np.int64)
+    count, w = 0, 0
+    steady = np.empty(size, np.float32)
+    while w + RUN <= windows:
+        for k in range(size):
+            total = np.float32(0)
+            for later in range(RUN):
+                total += near[w + later, k]
+            steady[k] = total
+        peak = np.argmax(steady)
+        if steady[peak] < 40 + np.log2(size) or near[w : w + RUN, peak].min() * 4 * RUN < steady[peak]:
+            w += 1
+            continue
+        end, k = w + RUN, peak
+        while end < windows:  # clock drift walks the peak along
+            for beside in ((k - 1) % size, (k + 1) % size):
+                if near[end, beside] > near[end, k]:
+                    k = beside
+            if near[end, k] * 3 * RUN < steady[peak]:
+                break
+            end += 1
+        runs[count, 0], runs[count, 1], runs[count, 2] = w, end, peak
+        count += 1
+        w = end
+    return runs[:count]
+
+
+@compiled
+def _tone(chips: Samples, size: int, first: int) -> tuple[float, float, float]:
+    """From RUN - 1 up-chirps: the offset's fraction of a bin, their tone (offset - delay) in bins, their power."""
+    blocks = dechirped_blocks(chips, np.zeros(RUN - 1, np.int64), size, float(first), 0.0)
+    flat = blocks.ravel()
+    fraction = cycles_of(correlate(flat[BLOCKS:], flat))
+    folded = np.zeros(BLOCKS, np.complex64)
+    for index in range(RUN - 1):
+        for b in range(BLOCKS):
+            folded[b] += blocks[index, b] * turn(-fraction * index)
+    # The wrap may put a step in the phase anywhere in the outer quarters, so a plain transform will not do.
+    rough = cycles_of(correlate(folded[2:], folded)) * BLOCKS / 2
+    for b in range(BLOCKS):
+        folded[b] *= turn(-rough * b / BLOCKS)
+    halves = folded[8:12].sum() * np.conj(folded[4:8].sum())
+    return fraction, rough + 4 * cycles_of(halves), abs(halves) / (4 * (RUN - 1)) ** 2
+
+
+@compiled
+def _find_down_chirps(spectra: Samples, up_power: float) -> tuple[int, float]:
+    """Return the first of the two windows that hold the down-chirps, or -1, and their tone (offset + delay)."""
+    size = spectra.shape[1]
+    best, pair, tone = 0.6 * up_power * size * size, -1, 0.0
+    power = np.empty(size + 2, np.float32)
+    for w in range(len(spectra) - 1):
+        total = 0.0
+        for k in range(size):
+            power[k + 1] = power_of(spectra[w, k]) + power_of(spectra[w + 1, k])
+            total += power[k + 1]
+        power[0], power[size + 1] = power[size], power[1]
+        floor = (8 + np.log2(size) / 2) * total / size
+        for k in range(size):
+            near = power[k] + power[k + 1] + power[k + 2]
+            if near > best and near > floor:
+                best, pair, tone = near, w, k + (power[k + 2] - power[k]) / near
+    return pair, (tone + size / 2) % size - size / 2
+
+
+@compiled
+def _locate_wrap(finer: Samples, size: int, cfo_bins: float, oversampled: bool) -> int:
+    """With no down-chirps: by how many whole chips, and so bins, the reference is early and low.
+
+    finer: two samples per chip, from one symbol before the first up-chirp. Between the true wrap and the
+    reference's, every second sample is inverted; and the signal begins where the preamble does.
+    """
+    symbols, reach = len(finer) // (2 * size), size // 4
+    ratio = finer * np.conj(reference(np.zeros(symbols, np.int64), size, 0.0, 0.5, len(finer), cfo_bins))
+    level = ratio[2 * size + 2 * reach :: 2].mean()
+    gain = np.zeros(2 * reach + 1)  # of each shift over the one before
+    for shift in range(-reach, reach):
+        at = 2 * (size + shift)
+        gain[shift + reach + 1] = gain[shift + reach] + 0.5 - (ratio[at] / level).real
+        if oversampled:
+            for wrap in range(1, symbols - 1):
+                gain[shift + reach + 1] += (ratio[at + 2 * size * wrap + 1] / level).real * (1 if shift < 0 else -1)
+    return np.argmax(gain) - reach
+
+
+@compiled
+def _first_symbol(chips: Samples, size: int, start: float, cfo_bins: float) -> float:
+    """Return where the preamble starts, given a `start` that is from one symbol early to two late."""
+    blocks = dechirped_blocks(chips, np.zeros(5, np.int64), size, start - 2 * size, cfo_bins)
+    level = abs(blocks[3].sum()) + abs(blocks[4].sum())
+    start += size
+    for index in (2, 1, 0):
+        if start - size < -MISSING or abs(blocks[index].sum()) < 0.3 * level:
+            break
+        start -= size
+    return start
+
+
+@compiled
+def _up_chirps(chips: Samples, size: int, start: float, cfo_bins: float) -> Ints:
+    """Return a zero for each whole up-chirp from `start`, at most SYMBOLS."""
+    blocks = dechirped_blocks(chips, np.zeros(SYMBOLS, np.int64), size, start, cfo_bins)
+    level = abs(blocks[1].sum()) + abs(blocks[2].sum())
+    count = RUN
+    while count < SYMBOLS and start + (count + 1) * size <= len(chips) + MISSING:
+        if abs(blocks[count].sum()) < 0.25 * level:
+            break
+        count += 1
+    return np.zeros(count, np.int64)
+
+
+def _time_run(chips: Samples, finer: FinerSamples, oversampled: bool, size: int, run: list[int]) -> Timing | None:
+    first_window, end_window, peak = run
+    apparent = first_window * size + (-peak) % size  # where a symbol would start if there were no offset
+    fraction, tone, power = _tone(chips, size, apparent)
+    near_end = apparent + (min(end_window - first_window, LONGEST) - 3) * size
+    spectra = scipy.fft.fft(_dechirp_windows(chips, near_end, 8, down_chirp(size)), overwrite_x=True)
+    down, down_tone = _find_down_chirps(spectra, power)
+    cfo_bins = fraction + (round((tone + down_tone) / 2 - fraction) if down >= 0 else 0)
+    start = _first_symbol(chips, size, apparent + cfo_bins - tone, cfo_bins)
+    if down < 0:
+        shift = _locate_wrap(finer(start - size, 2 * size * (RUN + 1)), size, cfo_bins, oversampled)
+        cfo_bins += shift
+        start = _first_symbol(chips, size, start + shift, cfo_bins)
+    extent = max(SYMBOLS + 5, round((near_end - start) / size) + down + 3 if down >= 0 else 0)
+    timing = settle(chips, _up_chirps(chips, size, start, cfo_bins), size, start, cfo_bins, extent, LEAST_EVIDENCE)
+    if timing is None or down < 0:
+        return timing
+    # At high spreading factors, the clocks drift most of a chip apart before the down-chirps.
+    drifted = timing.stretch * (near_end - apparent + (down - 1) * size)
+    shift = round((tone + down_tone - drifted) / 2 - cfo_bins)
+    return timing._replace(start=timing.start + shift, cfo_bins=timing.cfo_bins + shift) if shift else timing
+
+
+def find_preambles(chips: Samples, finer: FinerSamples, oversampled: bool, size: int) -> Iterator[Timing]:
+    """Time each preamble in `chips`, which has one sample per chip."""
+    if len(chips) < RUN * size:
+        return
+    spectra = scipy.fft.fft(_dechirp_windows(chips, 0, len(chips) // size, up_chirp(size)), overwrite_x=True)
+    free_from = -np.inf
+    for run in _find_runs(spectra).tolist():
+        timing = _time_run(chips, finer, oversampled, size, run)
+        if timing and timing.start >= free_from:
+            free_from = timing.start + (timing.extent - 1) * size
+            yield timing

@@ -1,0 +1,48 @@
+"""Wi-Fi bursts from samples at any rate."""
+
+from math import ceil
+
+import numpy as np
+
+from rffi_radio.arrays import Ints, Samples
+from rffi_radio.levels import centre
+from rffi_radio.receiver import Found
+from rffi_radio.resampling import downconvert
+from rffi_radio.settings import WIFI_BANDWIDTH_HZ, RadioSettings
+from rffi_radio.wifi import distortion
+from rffi_radio.wifi.detection import find_preambles
+from rffi_radio.wifi.preamble import PREAMBLE_SAMPLES
+
+
+class WifiReceiver:
+    feature_length = distortion.FEATURES
+    measured_length = distortion.MEASURED
+    nominal_carrier_hz = 2.44e9
+
+    def __init__(self, settings: RadioSettings) -> None:
+        self._rate_hz, self._offset_hz = settings.sample_rate, settings.tuning_offset_hz
+        self._ratio = settings.sample_rate / WIFI_BANDWIDTH_HZ
+        self._dc = -self._offset_hz / WIFI_BANDWIDTH_HZ
+        self.setting = "20 MHz preamble"
+        self.lead_samples = ceil(48 * self._ratio)
+        self.reach_samples = ceil(432 * self._ratio)
+        self.block_samples = max(2**17, 16 * self.reach_samples)
+
+    def baseband(self, samples: Samples) -> Samples:
+        return downconvert(centre(samples), self._rate_hz, WIFI_BANDWIDTH_HZ, self._offset_hz)
+
+    def find(self, baseband: Samples) -> list[Found]:
+        ratio = self._ratio
+        return [
+            Found(
+                start * ratio, cfo * WIFI_BANDWIDTH_HZ, PREAMBLE_SAMPLES * ratio, self.reach_samples, (int(start), cfo)
+            )
+            for start, cfo in find_preambles(baseband).tolist()
+        ]
+
+    def measure(self, baseband: Samples, burst: Found, features: Samples) -> float:
+        start, cfo = burst.timing
+        return distortion.measure(baseband, start, cfo, self._dc, features)
+
+    def align(self, baseband: Samples, burst: Found) -> tuple[Samples, Ints]:
+        return distortion.align(baseband, *burst.timing), np.zeros(0, np.int64)
