@@ -5,8 +5,11 @@ import pytest
 
 from rffi_radio.bursts import Aligned
 from rffi_radio.errors import RadioError
+from rffi_radio.files import open_capture
+from rffi_radio.front_end import FrontEnd, FrontEndSpec
 from rffi_radio.lora import volterra
 from rffi_radio.lora.chirps import modulate
+from rffi_radio.samples import decode
 from rffi_radio.settings import RadioSettings
 from rffi_radio.wavelets import scaling_basis
 
@@ -149,3 +152,25 @@ def test_unusable_fit_is_refused_by_name(fit, field):
     with pytest.raises(RadioError) as refusal:
         volterra.coefficients(aligned([], []), *fit)
     assert refusal.value.field == field
+
+
+def test_real_boards_are_named_from_a_header_content_never_seen(recordings):
+    front_end, rows, boards, contents = FrontEnd(FrontEndSpec(protocol="lora")), [], [], []
+    for board, path in enumerate(sorted((recordings / "lora-boards" / "cable").glob("*.sigmf-meta"))):
+        capture = open_capture(path)
+        bursts = front_end.align(decode(capture.read(), capture.settings.datatype), capture.settings)
+        rows.append(volterra.coefficients(bursts, *DEFAULTS).view(np.float32))
+        boards += [board] * len(bursts.symbols)
+        contents.append(bursts.symbols)
+    rows, boards = np.vstack(rows), np.array(boards)
+    contents = np.unique(np.vstack(contents), axis=0, return_inverse=True)[1]
+    for content in np.argsort(-np.bincount(contents))[:2]:
+        known = contents == content
+        centred = rows - rows[known].mean(axis=0)
+        reduced = centred @ np.linalg.svd(centred[known][::3], full_matrices=False)[2][:120].T
+        means = np.array([reduced[known & (boards == board)].mean(axis=0) for board in range(4)])
+        spread = np.cov((reduced - means[boards])[known].T)
+        weights = np.linalg.solve(spread + 0.01 * spread.diagonal().mean() * np.eye(120), means.T)
+        named = (reduced @ weights - np.sum(means.T * weights, axis=0) / 2).argmax(axis=1) == boards
+        print(f"trained on {known.sum()} packets of one content: {named[~known].mean():.1%} of {(~known).sum()} others")
+        assert named[~known].mean() > 0.9
