@@ -1,0 +1,37 @@
+"""A fingerprint is one row: carrier offset, carrier frequency, SNR, then the shape."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Fingerprints = NDArray[np.float32]  # [burst, column]
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+
+CFO_HZ, CARRIER_HZ, SNR_DB, SHAPE_FROM = range(4)
+
+
+def assemble(shape: Floats, cfo_hz: Floats, carrier_hz: float | Floats | None, snr_db: Floats) -> Fingerprints:
+    """shape: [burst, value], with the carrier offset removed. An unknown carrier frequency is stored as 0."""
+    rows = np.empty((len(shape), SHAPE_FROM + shape.shape[1]), np.float32)
+    rows[:, CFO_HZ] = cfo_hz
+    rows[:, CARRIER_HZ] = 0 if carrier_hz is None else carrier_hz
+    rows[:, SNR_DB] = snr_db
+    rows[:, SHAPE_FROM:] = shape
+    return rows
+
+
+def shapes(fingerprints: Fingerprints) -> Floats:
+    return fingerprints[:, SHAPE_FROM:].astype(np.float64)
+
+
+def noise_powers(fingerprints: Fingerprints) -> Floats:
+    """Each burst's noise power over its signal power."""
+    return 10 ** (-fingerprints[:, SNR_DB].astype(np.float64) / 10)
+
+
+def offsets_at(fingerprints: Fingerprints, carrier_hz: float) -> Floats:
+    """The offsets that the same oscillators would show at `carrier_hz`; unchanged where a carrier is unknown."""
+    own = fingerprints[:, CARRIER_HZ].astype(np.float64)
+    return fingerprints[:, CFO_HZ] * np.divide(carrier_hz, own, out=np.ones_like(own), where=own * carrier_hz > 0)
