@@ -23,6 +23,12 @@ PLANS: dict[str, Sequence[int]] = {
 }
 
 
+def preamble_samples(settings: RadioSettings) -> int:
+    """The length of what is fingerprinted: Wi-Fi's 16 microseconds, or 8 LoRa symbols."""
+    chips = 320 if settings.protocol == "wifi" else 8 * 2**settings.spreading_factor
+    return round(chips * settings.sample_rate / settings.signal_bandwidth_hz)
+
+
 class Watchlist(NamedTuple):
     channels: str | Sequence[float] | None  # a plan's name, or frequencies in Hz
     every_spreading_factor: bool
