@@ -1,0 +1,6 @@
+"""`python -m rffi`."""
+
+from rffi.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,192 @@
+"""`rffi.Client`: the service's calls, on paths, arrays and streams."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self, TypedDict, Unpack, cast
+from urllib.parse import quote
+
+from rffi.connection import Connection, ServiceError, ServiceUnavailable
+
+# numpy and the rest load with the first samples, so that importing the client and managing devices stay quick.
+if TYPE_CHECKING:
+    from rffi.live import Tally
+    from rffi.sources import Body, Source
+    from rffi_radio.settings import Datatype, Protocol, Segment
+    from rffi_store.verdict import Verdict
+
+__all__ = ["Client", "Enrolled", "ServiceError", "ServiceUnavailable", "Settings"]
+
+Json = dict[str, Any]
+
+
+class Settings(TypedDict, total=False):
+    """The radio settings; they override a file's own."""
+
+    protocol: Protocol
+    sample_rate: float
+    datatype: Datatype
+    center_frequency: float | None
+    channel_frequency: float | None
+    spreading_factor: int | Literal["auto"]
+    bandwidth: float
+    channels: str | Sequence[float]
+    segment: Segment
+    packet_samples: int | None
+    receiver: str
+    variable: str
+
+
+class Enrolled(TypedDict):
+    device_id: str
+    state: Literal["pending", "active", "revoked"]
+    enrolment_id: str
+    bursts_used: int
+    bursts_skipped: dict[str, int]
+    bursts_total: int
+    model: str
+    replayed: bool
+
+
+class Client:
+    """Keeps its connections open, and may be shared between threads.
+
+    `url` and `key` default to RFFI_URL and RFFI_KEY, then to the local service and the key that it saved in `data_dir`.
+    A refusal raises ServiceError, no answer raises ServiceUnavailable, and unusable samples raise ValueError.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        key: str | None = None,
+        *,
+        data_dir: str | os.PathLike[str] | None = None,
+        timeout_s: float = 120,
+        retries: int = 3,
+    ) -> None:
+        self._connection = Connection(url, key, data_dir, timeout_s, retries)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def identify(self, source: Source, **settings: Unpack[Settings]) -> Verdict:
+        """Return one verdict on who sent the bursts in `source`. Only the decision `accept` authenticates."""
+        return self._ask("/identify", source, settings)
+
+    def verify(self, device_id: str, source: Source, **settings: Unpack[Settings]) -> Verdict:
+        """Return one verdict on whether `device_id` sent them."""
+        return self._ask("/verify", source, settings, device_id=device_id)
+
+    def scan(self, source: Source, *, group: bool = False, **settings: Unpack[Settings]) -> list[Verdict]:
+        """Return a verdict for each burst, in order. With `group`, each burst also has its transmitter's number."""
+        from rffi.sources import one_body
+
+        if group:
+            return self._scan(one_body(source, settings), group=True)
+        return sorted(self.watch(source, **settings), key=lambda verdict: verdict["bursts"][0]["start_sample"])
+
+    def watch(
+        self, source: Source | BinaryIO, *, tally: Tally | None = None, **settings: Unpack[Settings]
+    ) -> Iterator[Verdict]:
+        """Yield a verdict for each burst as it comes, in constant memory; `source` may be a pipe from a radio."""
+        from rffi.live import Relay, Tally, open_stream
+        from rffi.sources import Body, fits_one_body, open_source
+
+        tally, live = tally or Tally(), hasattr(source, "readinto")
+        if live:
+            chunks, targets = open_stream(cast(BinaryIO, source), settings)
+        else:
+            capture, targets = open_source(cast("Source", source), settings)
+            if fits_one_body(capture, targets):
+                verdicts = self._scan(Body(capture.read(), targets[0]))
+                tally.found = tally.answered = len(verdicts)
+                return iter(verdicts)
+            chunks = capture.chunks()
+        from rffi_radio.channels import cut_bursts
+
+        self._connection.call("GET", "/healthz")  # a wrong address should show now, not at the first burst
+        return Relay(self._scan, tally, live=live).run(cut_bursts(chunks, targets))
+
+    def enroll(
+        self,
+        device_id: str,
+        source: Source | Body,
+        *,
+        force: bool = False,
+        group: int | None = None,
+        **settings: Unpack[Settings],
+    ) -> Enrolled:
+        """Add the bursts in `source` to a device. The same samples are stored once, however often they are sent.
+
+        `group` picks one transmitter, as numbered by `scan(group=True)`. `force` overrides a conflict.
+        """
+        from rffi.sources import Body, one_body
+
+        body = source if isinstance(source, Body) else one_body(source, settings)
+        digest = hashlib.sha256(repr((device_id, group, body.settings.model_dump_json())).encode())
+        digest.update(body.data)
+        return self._post("/enroll", body, digest.hexdigest(), device_id=device_id, force=force, group=group)
+
+    def devices(self, search: str | None = None) -> Iterator[Json]:
+        """Yield every device in order of id, or those whose id or labels hold `search`."""
+        after = None
+        while True:
+            page = self._connection.call("GET", "/devices", {"limit": 1000, "after": after, "search": search})
+            yield from page["devices"]
+            if not (after := page["next"]):
+                return
+
+    def device(self, device_id: str) -> Json:
+        return self._connection.call("GET", _device_path(device_id))
+
+    def update_device(
+        self,
+        device_id: str,
+        *,
+        labels: Mapping[str, str] | None = None,
+        revoked: bool | None = None,
+        reference: bool | None = None,
+    ) -> Json:
+        """Change what is not None; `labels` replaces all labels."""
+        change = {"labels": None if labels is None else dict(labels), "revoked": revoked, "reference": reference}
+        return self._connection.call("PATCH", _device_path(device_id), body=change)
+
+    def delete_device(self, device_id: str) -> None:
+        """Erase the device and its samples."""
+        self._connection.call("DELETE", _device_path(device_id))
+
+    def check_gallery(self) -> Json:
+        """Return each protocol's estimated error rates and look-alike pairs."""
+        return self._connection.call("GET", "/gallery/check")
+
+    def models(self) -> list[Json]:
+        return self._connection.call("GET", "/models")["models"]
+
+    def _ask(self, path: str, source: Source, settings: Settings, **query: object) -> Verdict:
+        from rffi.sources import one_body
+
+        body = one_body(source, settings)
+        return body.place(self._post(path, body, **query))
+
+    def _scan(self, body: Body, group: bool | None = None) -> list[Verdict]:
+        verdicts = self._post("/scan", body, group=group)["verdicts"]
+        return [body.place(verdict) for verdict in verdicts if verdict["bursts"]]
+
+    def _post(self, path: str, body: Body, idempotency_key: str | None = None, **query: object) -> Any:
+        headers = {"Idempotency-Key": idempotency_key} if idempotency_key else None
+        query |= body.settings.model_dump(exclude_defaults=True)
+        return self._connection.call("POST", path, query, body.data, headers)
+
+
+def _device_path(device_id: str) -> str:
+    if not device_id.strip("."):  # a URL would resolve these to another route
+        raise ValueError(f"device_id: {device_id!r} names no device")
+    return f"/devices/{quote(device_id, safe='')}"

@@ -1,0 +1,78 @@
+"""Verdicts and tables, for people and for programs."""
+
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+REASONS = {
+    "unknown_transmitter": "no enrolled device matches",
+    "claim_mismatch": "not the device that was claimed",
+    "revoked": "the device is revoked",
+    "no_burst": "no burst found; `rffi inspect` says why",
+    "low_snr": "too weak to judge",
+    "clipped": "clipped; lower the receiver's gain",
+    "ambiguous": "too close to call",
+    "mixed_transmitters": "bursts from several radios; `rffi scan` judges each",
+    "not_comparable": "no enrolment covers this receiver or setting",
+}
+CONTROL_CHARACTERS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160))}
+
+
+def print_json(value: object) -> None:
+    import orjson
+
+    print(orjson.dumps(value).decode(), flush=True)
+
+
+def note(message: str) -> None:
+    """Say something that is no part of the result."""
+    print(message, file=sys.stderr, flush=True)
+
+
+def plain(value: object) -> str:
+    """Users' text must not steer the terminal."""
+    return "" if value is None else str(value).translate(CONTROL_CHARACTERS)
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Aligned columns that are never wrapped or cut, so they can be piped; rich takes seconds for a large fleet."""
+    cells = [list(headings), *([plain(value) for value in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells))
+
+
+def outcome(verdict: Mapping[str, Any]) -> str:
+    """The device if accepted, and otherwise the reason."""
+    return verdict["device_id"] or verdict["reason"]
+
+
+def explanation(verdict: Mapping[str, Any]) -> str:
+    if verdict["decision"] == "accept":
+        return f"accept {verdict['device_id']} (confidence {verdict['confidence']:.3f})"
+    nearest = verdict["candidates"][0] if verdict["candidates"] else None
+    detail = f"; nearest is {nearest['device_id']}, score {nearest['score']:.1f}" if nearest else ""
+    return f"{verdict['decision']} {verdict['reason']} ({REASONS.get(verdict['reason'], 'see the manual')}{detail})"
+
+
+def print_verdict(verdict: Mapping[str, Any], as_json: bool) -> None:
+    if as_json:
+        print_json(verdict)
+    else:
+        print(
+            f"{explanation(verdict)} from {len(verdict['bursts'])} burst(s)"
+            if verdict["bursts"]
+            else explanation(verdict)
+        )
+
+
+def burst_line(burst: Mapping[str, Any]) -> str:
+    """When and where a burst was, and its quality, in columns of fixed width."""
+    parts = [f"{burst['time_s']:12.6f} s"]
+    if burst.get("channel_frequency"):
+        parts.append(f"{burst['channel_frequency'] / 1e6:9.4f} MHz")
+    if "spreading_factor" in burst:
+        parts.append(f"SF{burst['spreading_factor']:<2}")
+    parts.append(f"{burst['snr_db']:5.1f} dB  {burst['cfo_hz']:+8.0f} Hz")
+    if "group" in burst:
+        parts.append(f"group {burst['group']}" if burst["group"] >= 0 else "stray  ")
+    return "  ".join(parts)

@@ -1,0 +1,170 @@
+"""From what a caller has (a path, an array or bytes) to the bodies that the service takes."""
+
+import os
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rffi_radio.errors import RadioError
+from rffi_radio.files import Capture, array_capture, open_capture
+from rffi_radio.files.contents import known_datatype
+from rffi_radio.plans import Watchlist, preamble_samples
+from rffi_radio.samples import FORMATS, bytes_per_sample, count_samples, decode, encode
+from rffi_radio.settings import RadioSettings
+
+if TYPE_CHECKING:
+    from rffi_radio.channels import Cut
+    from rffi_store.verdict import Verdict
+
+Source = str | os.PathLike[str] | bytes | NDArray[Any] | Capture
+
+WHOLE_BYTES = 64 << 20  # a longer capture has its bursts cut out here, and only those are sent
+MOST_BURSTS, MOST_BYTES = 10_000, 128 << 20  # of cut bursts in one request; within the service's default limits
+
+
+@dataclass
+class Body:
+    """A whole capture, or bursts cut from one as packets that start at `first_samples`."""
+
+    data: bytes
+    settings: RadioSettings
+    first_samples: Sequence[int] = field(default=())
+
+    def place(self, verdict: "Verdict") -> "Verdict":
+        """Count each burst's start from the capture's, not the body's, and add its time and channel."""
+        length = self.settings.packet_samples
+        for burst in cast(list[dict[str, Any]], verdict["bursts"]):
+            if length and self.first_samples:
+                packet = int((burst["start_sample"] + length / 4) // length)  # a start may lie just before its packet
+                burst["start_sample"] += self.first_samples[packet] - packet * length
+            burst |= whereabouts(self.settings, burst["start_sample"])
+        return verdict
+
+
+def whereabouts(settings: RadioSettings, start_sample: float) -> dict[str, Any]:
+    place = {"time_s": start_sample / settings.sample_rate, "channel_frequency": settings.carrier_hz}
+    return place | ({"spreading_factor": settings.spreading_factor} if settings.protocol == "lora" else {})
+
+
+def open_source(source: Source, settings: Mapping[str, Any]) -> tuple[Capture, list[RadioSettings]]:
+    """Return the capture, and the settings of each channel and spreading factor to look at in it."""
+    watchlist, given = Watchlist.split(settings)
+    if isinstance(source, Capture):
+        capture = source
+    elif isinstance(source, str | os.PathLike):
+        capture = open_capture(source, given)
+    elif isinstance(source, np.ndarray):
+        capture = array_capture(source, given)
+    else:
+        datatype = known_datatype(given.get("datatype", "cf32_le"))
+        count_samples(len(source), datatype)
+        capture = array_capture(np.frombuffer(source, FORMATS[datatype].component), given)
+    return capture, watchlist.targets(capture.settings)
+
+
+def fits_one_body(capture: Capture, targets: Sequence[RadioSettings]) -> bool:
+    return len(targets) == 1 and capture.size_bytes <= WHOLE_BYTES
+
+
+def cuts_of(capture: Capture, targets: Sequence[RadioSettings]) -> Iterator["Cut"]:
+    from rffi_radio.channels import cut_bursts  # loads the compiled detectors, which short captures do without
+
+    return (cut for cuts in cut_bursts(capture.chunks(), targets) for cut in cuts)
+
+
+def local_bursts(capture: Capture, targets: Sequence[RadioSettings]) -> list[dict[str, Any]]:
+    """Measure each burst as the service would. Samples that cannot be decoded hold none."""
+    from rffi_radio.front_end import FrontEnd, FrontEndSpec
+
+    front_end, found = FrontEnd(FrontEndSpec(protocol=capture.settings.protocol)), []
+    try:
+        for settings, first, _, data in cuts_of(capture, targets):
+            bursts = front_end.analyse(decode(data, settings.datatype), settings).take(slice(1))
+            for row in range(len(bursts)):
+                start = first + round(bursts.start_sample[row])
+                measured = {name: getattr(bursts, name)[row].item() for name in ("snr_db", "cfo_hz", "clipped")}
+                place = {"start_sample": start, "sample_count": preamble_samples(settings)}
+                found.append(place | measured | {"usable": bursts.usable()[row].item()} | whereabouts(settings, start))
+    except RadioError as error:
+        if error.field != "datatype" or found:
+            raise
+    return sorted(found, key=lambda burst: burst["start_sample"])
+
+
+def one_body(source: Source, settings: Mapping[str, Any]) -> Body:
+    capture, targets = open_source(source, settings)
+    if fits_one_body(capture, targets):
+        return Body(capture.read(), targets[0])
+    bodies = sample_bodies(cuts_of(capture, targets))
+    if len(bodies) > 1:
+        raise RadioError("channels", "the bursts differ in channel or spreading factor; pick one of each, or scan")
+    # With no burst to send, the start of the capture gets the service's own answer to that.
+    return bodies[0] if bodies else Body(capture.read(0, targets[0].packet_samples or 1 << 16), targets[0])
+
+
+def pack(cuts: Iterable["Cut"]) -> list[Body]:
+    """Return a body of packets for each channel and spreading factor among the cuts."""
+    alike = defaultdict(list)
+    for cut in cuts:
+        alike[cut.settings].append(cut)
+    bodies = []
+    for settings, group in alike.items():
+        size = max(len(cut.data) for cut in group)
+        data = b"".join(_padded(cut, size) for cut in group)
+        packets = settings.but(packet_samples=size // bytes_per_sample(settings.datatype))
+        bodies.append(Body(data, packets, [cut.first_sample for cut in group]))
+    return bodies
+
+
+def _padded(cut: "Cut", size_bytes: int) -> bytes:
+    """Fill out a short preamble with its own mean, which leaves the estimate of the receiver's DC as it was."""
+    if len(cut.data) == size_bytes:
+        return cut.data
+    level = encode(decode(cut.data, cut.settings.datatype).mean(keepdims=True), cut.settings.datatype)
+    return cut.data + level * ((size_bytes - len(cut.data)) // len(level))
+
+
+class EvenSample:
+    """Keeps every cut, or every 2nd, 4th... so as to stay within one request."""
+
+    def __init__(self) -> None:
+        self.cuts: list[Cut] = []
+        self._seen, self._stride, self._bytes = 0, 1, 0
+
+    def add(self, cut: "Cut") -> None:
+        if self._seen % self._stride == 0:
+            self.cuts.append(cut)
+            self._bytes += len(cut.data)
+        self._seen += 1
+        if len(self.cuts) > MOST_BURSTS or self._bytes > MOST_BYTES:
+            self.cuts, self._stride = self.cuts[::2], 2 * self._stride
+            self._bytes = sum(len(kept.data) for kept in self.cuts)
+
+
+def sample_bodies(cuts: Iterable["Cut"]) -> list[Body]:
+    sample = EvenSample()
+    for cut in cuts:
+        sample.add(cut)
+    return pack(sample.cuts)
+
+
+def labelled_bodies(capture: Capture, targets: Sequence[RadioSettings], device: str | None) -> dict[str, list[Body]]:
+    """Return what to enrol for each device: the whole capture for `device`, or else the bursts that it labels."""
+    if device and fits_one_body(capture, targets):
+        return {device: [Body(capture.read(), targets[0])]}
+    if device:
+        return {device: sample_bodies(cuts_of(capture, targets))}
+    samples = {mark.label: EvenSample() for mark in capture.marks}
+    firsts, longest = [mark.first for mark in capture.marks], max(mark.count for mark in capture.marks)
+    for cut in cuts_of(capture, targets):
+        inside = cut.start_sample + len(cut.data) / bytes_per_sample(cut.settings.datatype) / 8  # marks are rough
+        near = capture.marks[bisect_right(firsts, inside - longest) : bisect_right(firsts, inside)]
+        labels = {mark.label for mark in near if inside < mark.first + mark.count}
+        if len(labels) == 1:
+            samples[labels.pop()].add(cut)
+    return {label: pack(sample.cuts) for label, sample in samples.items()}
