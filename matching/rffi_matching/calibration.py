@@ -1,11 +1,13 @@
 """How fingerprints vary between packets, between days and between devices, before any gallery is seen."""
 
 import base64
+from collections import Counter
+from collections.abc import Sequence
 from math import isqrt
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator
 
 from rffi_matching.fingerprints import CARRIER_HZ, CFO_HZ, Fingerprints, Floats, Ints, noise_powers, shapes
 
@@ -27,7 +29,7 @@ def _pack(matrix: Floats) -> str:
 Covariance = Annotated[Floats, PlainValidator(_unpack, json_schema_input_type=str), PlainSerializer(_pack)]
 
 
-class Calibration(BaseModel):
+class Variation(BaseModel):
     """A shape is its device's, plus its day's, plus its packet's. The last has covariance packet + noise / SNR."""
 
     model_config = ConfigDict(frozen=True)
@@ -39,6 +41,22 @@ class Calibration(BaseModel):
     carrier_hz: float  # stands in where a burst's own is unknown
     offset_packet_ppm2: float  # the carrier offset's variance, in the same two parts
     offset_noise_ppm2: float
+
+
+class Calibration(BaseModel):
+    """Settings are named "FAMILY at BANDWIDTH", and those of one family vary alike."""
+
+    model_config = ConfigDict(frozen=True)
+
+    families: dict[str, Variation] = Field(min_length=1)
+
+    def of(self, setting: str) -> Variation:
+        """The first family, which had the most data, stands in for one that had none."""
+        return self.families.get(_family(setting)) or next(iter(self.families.values()))
+
+
+def _family(setting: str) -> str:
+    return setting.partition(" at ")[0]
 
 
 def positive_part(matrix: Floats) -> Floats:
@@ -62,11 +80,7 @@ def _steady_and_noise(steps: Floats, noise: Floats) -> tuple[Floats, Floats]:
     return positive_part((steps.T * steady) @ steps), positive_part((steps.T * slope) @ steps)
 
 
-def fit_calibration(fingerprints: Fingerprints, device: Ints, day: Ints, fleet: Ints) -> Calibration:
-    """Fit on hundreds of devices that the network never saw, each on two days or more, over a spread of SNR.
-
-    device, day, fleet: [burst] labels. A fleet's devices share their model, receiver and radio settings.
-    """
+def _fit_variation(fingerprints: Fingerprints, device: Ints, day: Ints, fleet: Ints) -> Variation:
     sittings, sitting = np.unique(np.stack([fleet, device, day], 1), axis=0, return_inverse=True)
     order = np.argsort(sitting.ravel(), kind="stable")
     fingerprints, sitting = fingerprints[order], sitting.ravel()[order]
@@ -93,7 +107,7 @@ def fit_calibration(fingerprints: Fingerprints, device: Ints, day: Ints, fleet: 
 
     same_fleet, same_device = (np.diff(sittings[:, :2], axis=0) == 0).T
     days = positive_part(between(np.flatnonzero(same_fleet & same_device)))
-    return Calibration(
+    return Variation(
         device=positive_part(between(np.flatnonzero(same_fleet & ~same_device)) - days),
         day=days,
         packet=packet,
@@ -101,4 +115,18 @@ def fit_calibration(fingerprints: Fingerprints, device: Ints, day: Ints, fleet: 
         carrier_hz=carrier_hz,
         offset_packet_ppm2=offset_packet.item(),
         offset_noise_ppm2=offset_noise.item(),
+    )
+
+
+def fit_calibration(
+    fingerprints: Fingerprints, device: Ints, day: Ints, fleet: Ints, setting: Sequence[str]
+) -> Calibration:
+    """Fit on hundreds of devices that the network never saw, each on two days or more, over a spread of SNR.
+
+    The labels are per burst. A fleet's devices share their model, their receiver and their setting.
+    """
+    family = np.array([_family(name) for name in setting])
+    chosen = {name: family == name for name, _ in Counter(family.tolist()).most_common()}
+    return Calibration(
+        families={name: _fit_variation(fingerprints[at], device[at], day[at], fleet[at]) for name, at in chosen.items()}
     )

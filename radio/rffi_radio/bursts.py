@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,13 @@ START, CFO_HZ, SNR_DB, CLIPPED, FIRST, STOP = COLUMNS = range(6)
 
 LOWEST_SNR_DB = -5.0
 MOST_CLIPPED = 0.02
+
+
+def fault_of(row: Sequence[float]) -> Literal["clipped", "low_snr"] | None:
+    """Why a row of `Bursts.table` is unfit to be fingerprinted, if it is."""
+    if row[CLIPPED] > MOST_CLIPPED:
+        return "clipped"
+    return None if row[SNR_DB] >= LOWEST_SNR_DB else "low_snr"
 
 
 @dataclass(slots=True)
@@ -48,7 +55,7 @@ class Bursts:
 
     def usable(self) -> NDArray[np.bool_]:
         """Which bursts are fit to be fingerprinted."""
-        return (self.snr_db >= LOWEST_SNR_DB) & (self.clipped <= MOST_CLIPPED)
+        return np.array([not fault_of(row) for row in self.table.tolist()], bool)
 
     def take(self, which: Ints | NDArray[np.bool_] | slice) -> Self:
         return type(self)(self.table[which], self.features[which], self.measurements[which])

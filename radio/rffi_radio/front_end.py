@@ -1,6 +1,6 @@
 """Samples to bursts and their features: the same code for training, evaluation and the service."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Literal, Self
 
@@ -80,7 +80,7 @@ class FrontEnd:
     def analyse(self, samples: Samples, settings: RadioSettings) -> Bursts:
         """Find and measure every burst in [time] samples, in order."""
         receiver = receiver_for(settings)
-        rows, kernels, represented = [], [], []
+        rows, kernels, aligned = [], [], []
         for origin, packet, baseband, burst in self._find(samples, settings, receiver):
             features = np.empty(receiver.feature_length, np.complex64)
             snr_db = receiver.measure(baseband, burst, features)
@@ -90,16 +90,18 @@ class FrontEnd:
             rows.append((origin + burst.start, burst.cfo_hz, snr_db, clipped, origin + first, origin + stop))
             kernels.append(features)
             if self.spec.representation != "kernels":
-                aligned = _gather([(*receiver.align(baseband, burst), burst.cfo_hz, snr_db)], settings)
-                represented.append(self.represent(aligned))
+                aligned.append((*receiver.align(baseband, burst), burst.cfo_hz, snr_db))
         if not rows:
             return self.nothing()
         measured = np.array(kernels)
         return Bursts(
             np.array(rows),
-            np.concatenate(represented) if represented else _planar(measured),
+            self.represent(_gather(aligned, settings)) if aligned else _planar(measured),
             measured.view(np.float32)[:, : self.measurement_count],
         )
+
+    def examples(self) -> Iterable[tuple[Samples, RadioSettings]]:
+        return RECEIVERS[self.spec.protocol].examples()
 
     def nothing(self) -> Bursts:
         """No bursts, in this front end's shapes."""

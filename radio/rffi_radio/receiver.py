@@ -20,14 +20,18 @@ class Receiver(Protocol):
 
     feature_length: ClassVar[int]  # complex values per burst
     measured_length: ClassVar[int]  # of which this many, from the first, also go straight to the matcher
-    nominal_carrier_hz: ClassVar[float]  # stands in where the settings give no frequency
 
-    setting: str  # bursts can be compared only where this is the same
+    setting: str  # "FAMILY at BANDWIDTH"; bursts can be compared only where this is the same
     lead_samples: int  # kept before a burst's start
     reach_samples: int  # the most that `needed` can be
     block_samples: int  # a stream is searched this much at a time
+    short_samples: int  # and this much takes about a millisecond
 
     def __init__(self, settings: RadioSettings) -> None: ...
+
+    @staticmethod
+    def examples() -> Iterable[tuple[Samples, RadioSettings]]:
+        """Ideal bursts that between them reach every compiled kernel."""
 
     def baseband(self, samples: Samples) -> Samples:
         """Return the samples in the form that the other methods take."""

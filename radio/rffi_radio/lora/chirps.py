@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from rffi_radio.arrays import Complexes, Floats, Ints, Samples, compiled
+from rffi_radio.arrays import Floats, Ints, Samples, compiled
 from rffi_radio.rotation import turn
 
 SYMBOLS = 8  # measured per burst: the usual preamble, or the whole explicit header
@@ -31,7 +31,7 @@ def reference(symbols: Ints, size: int, first: float, step: float, count: int, c
     return out
 
 
-def modulate(symbols: Ints, spreading_factor: int, chips: Floats) -> Complexes:
+def modulate(symbols: Ints, spreading_factor: int, chips: Floats) -> Samples:
     """Return the phase-continuous waveform of `symbols` at evenly spaced times `chips`; zero outside them."""
     step = float(chips[-1] - chips[0]) / (len(chips) - 1)
     return reference(np.asarray(symbols, np.int64), 2**spreading_factor, float(chips[0]), step, len(chips), 0.0)

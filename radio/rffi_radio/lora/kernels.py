@@ -109,7 +109,12 @@ def _fit_boxes(totals: Samples, symbols: Ints, size: int, first: float, per_chip
             sums[k] += calm * total
             weights[k] += calm * width
     for k in range(len(sums)):
-        out[k] = sums[k] / weights[k]
+        mean = sums[k] / weights[k]
+        # As a logarithm, a channel's tilt adds to the kernel. At the wrap itself the phase could pass a half turn.
+        at_wrap = k < _KERNEL and -3 <= KERNEL_EDGES[k] <= 2
+        out[k] = (
+            mean if at_wrap else complex(np.log(power_of(1 + mean) * 0.95 + 0.05) / 2, 2 * np.pi * cycles_of(1 + mean))
+        )
 
 
 @compiled

@@ -9,7 +9,7 @@ import numpy as np
 from rffi_radio.arrays import Ints, Samples
 from rffi_radio.levels import centre
 from rffi_radio.lora import kernels
-from rffi_radio.lora.chirps import SYMBOLS
+from rffi_radio.lora.chirps import SYMBOLS, modulate
 from rffi_radio.lora.header import find_header
 from rffi_radio.lora.preambles import LONGEST, find_preambles
 from rffi_radio.lora.timing import Timing
@@ -30,7 +30,6 @@ class LoraReceiver:
     """
 
     feature_length = measured_length = kernels.FEATURES
-    nominal_carrier_hz = 9e8
 
     def __init__(self, settings: RadioSettings) -> None:
         self._header = settings.segment == "header"
@@ -41,13 +40,18 @@ class LoraReceiver:
         self._narrow = low_pass(0.5 / per_chip, 2 * per_chip)
         self._wide = low_pass(min(0.5, PASSBAND / per_chip), FILTER_CHIPS * per_chip)
         self._dc = -settings.tuning_offset_hz / settings.sample_rate
-        self.setting = f"{settings.bandwidth // 1000} kHz {settings.segment}" + (
-            "" if self._oversampled else ", narrow"
-        )
+        self.setting = f"{'' if self._oversampled else 'narrow '}{settings.segment} at {settings.bandwidth // 1000} kHz"
         symbol = self._size * per_chip
         self.lead_samples = ceil(symbol / 2)
         self.reach_samples = ceil((LONGEST + 6) * symbol)
         self.block_samples = ceil(128 * symbol)
+        self.short_samples = min(2**16, ceil(8192 * per_chip))
+
+    @staticmethod
+    def examples() -> list[tuple[Samples, RadioSettings]]:
+        preamble, header = (modulate(np.full(SYMBOLS, value), 7, np.arange(2048) / 2) for value in (0, 1))
+        settings = RadioSettings(protocol="lora", sample_rate=250e3)
+        return [(preamble, settings), (header, settings.but(segment="header"))]
 
     def baseband(self, samples: Samples) -> Samples:
         return rotate(centre(samples), self._dc) if self._dc else centre(samples)

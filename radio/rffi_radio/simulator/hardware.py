@@ -22,6 +22,7 @@ class Spread(NamedTuple):
     model: float
     device: float
     moves: float = 0.08  # over 10 °C, as a share of `device`; half as much again from day to day
+    warms: float = 1.0  # the change from power-on, as a multiple of that over 10 °C
 
 
 # Names ending in _log are natural logarithms of a time in microseconds, a frequency in MHz or a plain ratio.
@@ -54,8 +55,8 @@ FLAWS: dict[Protocol, dict[str, Spread]] = {
         "pull_log": Spread(np.log(400.0), 0.4, 0.3),
         "ring_log": Spread(np.log(5e-4), 0.3, 0.3),
         "smoothing_log": Spread(np.log(0.4), 0.25, 0.05, 0.15),  # the modulator's time constant, in chips
-        "mismatch": Spread(0, 0.02, 0.009, 0.3),  # between the two points that modulate the synthesiser
-        "loop_log": Spread(np.log(0.012), 0.3, 0.1, 0.15),
+        "mismatch": Spread(0, 0.02, 0.009, 0.3, 4),  # between the two points that modulate the synthesiser
+        "loop_log": Spread(np.log(0.015), 0.3, 0.1, 0.15),
         "damping_log": Spread(np.log(0.85), 0.15, 0.1, 0.15),
         "tilt": Spread(0, 0.01, 0.005, 0.15),  # of the output level across the band
     },
@@ -104,7 +105,7 @@ def draw_transmitter(
     day: Generator,
 ) -> Transmitter:
     """Each generator must start from the same state for the same model, device or day."""
-    centre, model_spread, spread, moves = np.array(list(FLAWS[protocol].values())).T
+    centre, model_spread, spread, moves, warms = np.array(list(FLAWS[protocol].values())).T
     own, thermal = device.standard_normal((2, 2, len(centre)))
     # A second antenna has its own modulator and amplifier on the same synthesiser.
     shared = np.array([name.startswith(("pull", "ring")) for name in FLAWS[protocol]])
@@ -115,5 +116,5 @@ def draw_transmitter(
     fixed, slope, warm_up = device.standard_normal(3)
     ppm = oscillator.device * fixed + oscillator.per_degree * slope * warmer + oscillator.day * day.standard_normal()
     ppm += oscillator.jump * day.standard_normal() * (day.random() < 0.1)
-    warming = -spread * moves * thermal  # a board runs about 10 °C above the air
+    warming = -spread * moves * warms * thermal
     return Transmitter(tuple(FLAWS[protocol]), values[:antennas], warming[:antennas], ppm, oscillator.warm_up * warm_up)

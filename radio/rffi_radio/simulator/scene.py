@@ -140,11 +140,11 @@ def varied_scene(protocol: Protocol, seed: int, number: int) -> Scene:
     if protocol == "wifi":
         settings = settings.but(sample_rate=rng.choice([20e6, 20e6, 25e6, 30e6, 40e6]))
     else:
-        header, bandwidth = rng.random() < 0.25, int(rng.choice([125_000, 125_000, 250_000, 250_000, 500_000]))
+        header, bandwidth = rng.random() < 0.35, int(rng.choice([125_000, 125_000, 250_000, 250_000, 500_000]))
         settings = settings.but(
             bandwidth=bandwidth,
             segment="header" if header else "preamble",
-            sample_rate=bandwidth * rng.choice([1, 1, 1, 2] if header else [1, 2, 2, 2.4, 4, 4, 8]),
+            sample_rate=bandwidth * rng.choice([1, 1, 2] if header else [1, 1, 2, 2.4, 4, 4, 8, 8]),
             spreading_factor=7 if header else int(rng.choice([7, 7, 7, 7, 7, 7, 8, 8, 9, 10])),
         )
     return Scene(

@@ -11,22 +11,29 @@ from rffi_radio.resampling import downconvert
 from rffi_radio.settings import WIFI_BANDWIDTH_HZ, RadioSettings
 from rffi_radio.wifi import distortion
 from rffi_radio.wifi.detection import find_preambles
-from rffi_radio.wifi.preamble import PREAMBLE_SAMPLES
+from rffi_radio.wifi.preamble import PREAMBLE_SAMPLES, preamble
 
 
 class WifiReceiver:
     feature_length = distortion.FEATURES
     measured_length = distortion.MEASURED
-    nominal_carrier_hz = 2.44e9
 
     def __init__(self, settings: RadioSettings) -> None:
         self._rate_hz, self._offset_hz = settings.sample_rate, settings.tuning_offset_hz
         self._ratio = settings.sample_rate / WIFI_BANDWIDTH_HZ
         self._dc = -self._offset_hz / WIFI_BANDWIDTH_HZ
-        self.setting = "20 MHz preamble"
+        self.setting = "preamble at 20 MHz"
         self.lead_samples = ceil(48 * self._ratio)
         self.reach_samples = ceil(432 * self._ratio)
         self.block_samples = max(2**17, 16 * self.reach_samples)
+        self.short_samples = 8192
+
+    @staticmethod
+    def examples() -> list[tuple[Samples, RadioSettings]]:
+        rate_hz = 2 * WIFI_BANDWIDTH_HZ
+        return [
+            (downconvert(preamble(), WIFI_BANDWIDTH_HZ, rate_hz), RadioSettings(protocol="wifi", sample_rate=rate_hz))
+        ]
 
     def baseband(self, samples: Samples) -> Samples:
         return downconvert(centre(samples), self._rate_hz, WIFI_BANDWIDTH_HZ, self._offset_hz)

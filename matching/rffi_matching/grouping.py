@@ -1,0 +1,79 @@
+"""Sort one capture's bursts by transmitter, with no gallery.
+
+Within a capture an oscillator only creeps, so a gap between carrier offsets parts two radios. Radios that
+share an offset are parted by their shapes.
+"""
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.linalg import eigh
+
+from rffi_matching.calibration import Variation
+from rffi_matching.fingerprints import Fingerprints, Floats, Ints, noise_powers, offsets_at, shapes
+from rffi_matching.space import noise_metric
+
+STRAY = -1
+SMALLEST_GROUP = 3
+CLUSTERED = 500  # bursts; the rest join the nearest of these
+AXES = 8
+OFFSET_GAP = 4.5  # standard deviations
+SHAPE_GAP = 9.0
+
+
+def _offset_scale(variation: Variation, ppm: Floats, noise: float) -> float:
+    """How far one radio's offsets may lie apart here, in ppm."""
+    least = np.sqrt(0.035**2 + variation.offset_packet_ppm2 + variation.offset_noise_ppm2 * noise)
+    if len(ppm) < 8:
+        return least
+    some = ppm[:: 1 + len(ppm) // 100]
+    close = np.quantile(np.abs(some[:, None] - some)[np.triu_indices(len(some), 1)], 0.2)
+    return max(least, min(close / 0.5, 0.2))
+
+
+def _clusters(points: Floats) -> Ints:
+    if len(points) < 2:
+        return np.zeros(len(points), int)
+    sample = points[:: 1 + len(points) // CLUSTERED]
+    labels = fcluster(linkage(sample, "average"), SHAPE_GAP, "distance")
+    if len(sample) == len(points):
+        return labels
+    centres = np.array([sample[labels == label].mean(0) for label in np.unique(labels)])
+    distances = (points**2).sum(1)[:, None] - 2 * points @ centres.T + (centres**2).sum(1)
+    return np.where(distances.min(1) < SHAPE_GAP**2, distances.argmin(1), len(centres) + np.arange(len(points)))
+
+
+def split_transmitters(variation: Variation, fingerprints: Fingerprints) -> tuple[Ints, Ints]:
+    """Return two [burst] labels: the band of offsets, and the cluster of shapes within it."""
+    noise = noise_powers(fingerprints)
+    typical = float(np.quantile(noise, 0.75))
+    ppm = offsets_at(fingerprints, variation.carrier_hz) / variation.carrier_hz * 1e6
+    offsets = ppm / _offset_scale(variation, ppm, typical)
+    order = np.argsort(offsets)
+    bands = np.empty(len(offsets), int)
+    bands[order] = np.r_[0, np.cumsum(np.diff(offsets[order]) > OFFSET_GAP)]
+    within = variation.packet + variation.day + (typical + 1e-3) * noise_metric(variation)
+    points = np.column_stack([shapes(fingerprints) @ eigh(variation.device, within)[1][:, -AXES:], offsets])
+    clusters = np.empty(len(offsets), int)
+    for members in np.split(order, np.flatnonzero(np.diff(bands[order])) + 1):
+        clusters[members] = _clusters(points[members])
+    return bands, clusters
+
+
+def group_bursts(variation: Variation, fingerprints: Fingerprints) -> Ints:
+    """Return each burst's group, 0 being the largest, or STRAY."""
+    if not len(fingerprints):
+        return np.zeros(0, int)
+    bands, clusters = split_transmitters(variation, fingerprints)
+    pairs, labels, sizes = np.unique(
+        np.column_stack([bands, clusters]), axis=0, return_inverse=True, return_counts=True
+    )
+    smallest = SMALLEST_GROUP if len(bands) > SMALLEST_GROUP else 1
+    band_sizes = np.bincount(bands)[pairs[:, 0]]
+    sound = sizes >= np.maximum(smallest, np.minimum(0.1 * band_sizes, 20))
+    # A band whose shapes agree on nothing is still a radio: one whose preambles are damaged, say.
+    shapeless = (band_sizes >= smallest) & (np.bincount(pairs[:, 0], sound)[pairs[:, 0]] == 0)
+    keys = np.where(sound, np.arange(len(pairs)), np.where(shapeless, len(pairs) + pairs[:, 0], STRAY))[labels.ravel()]
+    names, counts = np.unique(keys[keys != STRAY], return_counts=True)
+    groups = np.full(len(keys), STRAY)
+    groups[keys != STRAY] = np.argsort(np.argsort(-counts, kind="stable"))[np.searchsorted(names, keys[keys != STRAY])]
+    return groups

@@ -1,0 +1,171 @@
+"""Log-likelihood ratios of bursts against every enrolled device: same sender, against a stranger.
+
+Each density is a Student's t, or a mixture of them, because radios misbehave more often than a Gaussian allows.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numba
+import numpy as np
+
+from rffi_matching.fingerprints import CARRIER_HZ, CFO_HZ, SHAPE_FROM, SNR_DB, Fingerprints, Floats, Ints
+from rffi_matching.space import SNRS_DB
+
+SHORTLIST = 8  # devices scored in full
+DEVICE, SCORE, SHAPE_SCORE, DRIFT_PPM, DRIFT_HZ = range(5)
+NOBODY = -1
+
+FREEDOM = 20.0
+# The weight of each of the space's hypotheses: two for the same device, three for a stranger.
+WEIGHTS = np.array([0.85, 0.15, 0.7, 0.2, 0.1])
+JUMPED = 0.005  # the chance that a device's offset is nowhere near its template: bounds the evidence against
+RETUNED = 0.03  # the chance that a stranger is tuned to a template: bounds the evidence for
+
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
+
+
+def _compiled(function: Kernel) -> Kernel:
+    return cast(Kernel, numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})(function))
+
+
+class Tables(NamedTuple):
+    """One context's gallery as arrays. A device has one row for each of its anchors."""
+
+    reduction: Floats  # [axis, shape]
+    rotations: Floats  # [snr, new axis, axis]
+    precisions: Floats  # [snr, hypothesis, axis]
+    log_weights: Floats  # [snr, hypothesis]: with the density's normalisation
+    rows: Floats  # [snr, row, axis]
+    oscillators: Floats  # [row, (offset in Hz, carrier or 0, own variance in ppm squared, log of the anchor's share)]
+    owners: Ints  # [row]: the device
+    kinds: Floats  # [kind, (probability, spread, day)]
+    offsets: Floats  # the nominal carrier; the variance of one offset, steady and per noise; the receiver's drift
+
+
+@_compiled
+def _t3(difference: float, variance: float) -> float:
+    return 1 / (np.sqrt(variance) * (1 + difference * difference / (3 * variance)) ** 2)
+
+
+@_compiled
+def _offset_score(difference: float, variance: float, kinds: Floats) -> float:
+    same = other = 0.0
+    for kind in kinds:
+        same += kind[0] * _t3(difference, variance + kind[2] ** 2)
+        other += kind[0] * _t3(difference, variance + 2 * kind[1] ** 2)
+    return np.log(((1 - JUMPED) * same + JUMPED * other) / ((1 - RETUNED) * other + RETUNED * same))
+
+
+@_compiled
+def shape_score(squares: Floats, precisions: Floats, log_weights: Floats) -> float:
+    """squares: [axis], the squared difference between a burst and a template."""
+    same = other = -np.inf
+    for hypothesis in range(len(precisions)):
+        distance = 0.0
+        for axis in range(len(squares)):
+            distance += squares[axis] * precisions[hypothesis, axis]
+        density = log_weights[hypothesis] - (len(squares) + FREEDOM) / 2 * np.log1p(distance / FREEDOM)
+        if hypothesis < 2:
+            same = np.logaddexp(same, density)
+        else:
+            other = np.logaddexp(other, density)
+    return same - other
+
+
+@_compiled
+def snr_level(snr_db: float) -> int:
+    level = 0
+    while level + 1 < len(SNRS_DB) and snr_db < (SNRS_DB[level] + SNRS_DB[level + 1]) / 2:
+        level += 1
+    return level
+
+
+@_compiled
+def _apply(matrix: Floats, vector: Floats) -> Floats:
+    out = np.empty(len(matrix), np.float32)
+    for row in range(len(matrix)):
+        total = np.float32(0)
+        for column in range(len(vector)):
+            total += matrix[row, column] * vector[column]
+        out[row] = total
+    return out
+
+
+@_compiled
+def _drift(burst: Floats, cfo_hz: float, carrier_hz: float, offsets: Floats) -> tuple[float, float]:
+    """How far a burst's offset lies from a row's, less the receiver's drift, in ppm; and Hz per ppm."""
+    own = burst[CARRIER_HZ]
+    per_ppm = 1e-6 * (own if own else carrier_hz if carrier_hz else offsets[0])
+    expected = cfo_hz * own / carrier_hz if own and carrier_hz else cfo_hz
+    return (burst[CFO_HZ] - expected) / per_ppm - offsets[3], per_ppm
+
+
+@_compiled
+def rank(
+    fingerprints: Fingerprints,
+    claim: int,
+    left_out: int,
+    reduction: Floats,
+    rotations: Floats,
+    precisions: Floats,
+    log_weights: Floats,
+    rows: Floats,
+    oscillators: Floats,
+    owners: Ints,
+    kinds: Floats,
+    offsets: Floats,
+) -> Floats:
+    """Return [burst, place, column], best first, padded with NOBODY. The `claim` is always among them.
+
+    The arguments after `left_out` are the fields of `Tables`.
+    """
+    out = np.full((len(fingerprints), SHORTLIST, DRIFT_HZ + 1), -np.inf)
+    axes = len(reduction)
+    squares, nearest, costs = np.empty(axes), np.empty(SHORTLIST, np.int64), np.empty(SHORTLIST)
+    day = 0.0
+    for kind in kinds:
+        day += kind[0] * kind[2]
+    for index, burst in enumerate(fingerprints):
+        level = snr_level(burst[SNR_DB])
+        point, table = _apply(rotations[level], _apply(reduction, burst[SHAPE_FROM:])), rows[level]
+        variance = offsets[1] + offsets[2] * 10 ** (-burst[SNR_DB] / 10)
+        # A rough cost picks the shortlist. It overlooks the axes on which devices hardly differ.
+        telling = np.float32(1) - precisions[level, 2]
+        nearest[:], costs[:] = NOBODY, np.inf
+        for row in range(len(table)):
+            cost = np.float32(0)
+            for axis in range(axes):
+                step = point[axis] - table[row, axis]
+                cost += step * step * telling[axis]
+            if owners[row] == left_out or (cost >= costs[-1] and owners[row] != claim):
+                continue
+            away = _drift(burst, oscillators[row, 0], oscillators[row, 1], offsets)[0] ** 2
+            total = cost + 16 * away / (away + 10 * (day * day + variance)) - 1e9 * (owners[row] == claim)
+            place = SHORTLIST - 1
+            if total < costs[place]:
+                while place and total < costs[place - 1]:
+                    nearest[place], costs[place] = nearest[place - 1], costs[place - 1]
+                    place -= 1
+                nearest[place], costs[place] = row, total
+        ranking = out[index]
+        ranking[:, DEVICE] = NOBODY
+        for row in nearest:
+            if row == NOBODY:
+                break
+            for axis in range(axes):
+                squares[axis] = (point[axis] - table[row, axis]) ** 2
+            shape = shape_score(squares, precisions[level], log_weights[level]) + oscillators[row, 3]
+            drift, per_ppm = _drift(burst, oscillators[row, 0], oscillators[row, 1], offsets)
+            score = shape + _offset_score(drift, variance + oscillators[row, 2], kinds)
+            place = 0
+            while ranking[place, DEVICE] != NOBODY and ranking[place, DEVICE] != owners[row]:
+                place += 1
+            if score > ranking[place, SCORE]:
+                while place and score > ranking[place - 1, SCORE]:
+                    for column in range(ranking.shape[1]):
+                        ranking[place, column] = ranking[place - 1, column]
+                    place -= 1
+                ranking[place, DEVICE], ranking[place, SCORE], ranking[place, SHAPE_SCORE] = owners[row], score, shape
+                ranking[place, DRIFT_PPM], ranking[place, DRIFT_HZ] = drift, drift * per_ppm
+    return out
