@@ -35,3 +35,10 @@ def offsets_at(fingerprints: Fingerprints, carrier_hz: float) -> Floats:
     """The offsets that the same oscillators would show at `carrier_hz`; unchanged where a carrier is unknown."""
     own = fingerprints[:, CARRIER_HZ].astype(np.float64)
     return fingerprints[:, CFO_HZ] * np.divide(carrier_hz, own, out=np.ones_like(own), where=own * carrier_hz > 0)
+
+
+def without_drift(fingerprints: Fingerprints, drift_ppm: float, usual_carrier_hz: float) -> Fingerprints:
+    """Return the fingerprints as their receiver would have measured them before it drifted."""
+    own, corrected = fingerprints[:, CARRIER_HZ], fingerprints.copy()
+    corrected[:, CFO_HZ] -= 1e-6 * drift_ppm * np.where(own > 0, own, usual_carrier_hz)
+    return corrected
