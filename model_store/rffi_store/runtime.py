@@ -93,7 +93,9 @@ def break_even(cpu_seconds_per_burst: float, gpu_seconds: Mapping[int, float]) -
 
 
 def seconds_per_call(run: Run, rows: Floats) -> float:
-    return min(timeit.repeat(lambda: run(rows), number=1, repeat=7))
+    """The best of several calls; a call that takes long is not repeated."""
+    times = timeit.repeat(lambda: run(rows), number=1, repeat=1)
+    return min(times + timeit.repeat(lambda: run(rows), number=1, repeat=min(30, int(0.1 / times[0]))))
 
 
 def disagreement(outputs: Floats, reference: Floats) -> float:
