@@ -180,7 +180,7 @@ class Client:
         verdicts = self._post("/scan", body, group=group)["verdicts"]
         return [body.place(verdict) for verdict in verdicts if verdict["bursts"]]
 
-    def _post(self, path: str, body: Body, idempotency_key: str | None = None, **query: object) -> Any:
+    def _post(self, path: str, body: Body, idempotency_key: str | None = None, /, **query: object) -> Any:
         headers = {"Idempotency-Key": idempotency_key} if idempotency_key else None
         query |= body.settings.model_dump(exclude_defaults=True)
         return self._connection.call("POST", path, query, body.data, headers)

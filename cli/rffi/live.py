@@ -63,7 +63,8 @@ def _read_ahead(read: Callable[[int], bytes | None]) -> Iterator[bytes]:
 
     threading.Thread(target=drain, daemon=True).start()
     while True:
-        ready, size = [], 0
+        ready: list[bytes] = []
+        size = 0
         while not ready or (size < READ_BYTES and not reads.empty()):
             item = reads.get()
             if isinstance(item, Exception):

@@ -25,7 +25,7 @@ def _flag(panel: str, name: str, kind: Any, text: str, **extras: Any) -> inspect
     if kind is float:
         extras |= {"parser": hertz, "metavar": "HZ"}
     option = typer.Option(help=text, envvar=f"RFFI_{name.upper()}", show_envvar=False, rich_help_panel=panel, **extras)
-    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    annotation = Annotated[kind | None, option]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
