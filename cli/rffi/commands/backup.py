@@ -1,0 +1,34 @@
+"""`rffi backup` and `rffi restore`. Both use RFFI_DATABASE_URL where it is set, and are safe while serving."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rffi.commands.serve import DataDir
+
+app = typer.Typer()
+
+
+@app.command("backup")
+def back_up(file: Annotated[Path, typer.Argument(help="The zip file to write")], data_dir: DataDir = None) -> None:
+    """Save the devices, their samples, keys, events and models."""
+    from rffi_service import backup
+    from rffi_service.config import Config
+
+    backup.back_up(Config.load(data_dir=data_dir), file)
+    print(f"saved {file} ({file.stat().st_size / 1e6:.1f} MB)")
+
+
+@app.command()
+def restore(
+    file: Annotated[Path, typer.Argument(help="A file from `rffi backup`")],
+    data_dir: DataDir = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Discard the devices that are there now")] = False,
+) -> None:
+    """Load a backup, into SQLite or PostgreSQL."""
+    from rffi_service import backup
+    from rffi_service.config import Config
+
+    backup.restore(Config.load(data_dir=data_dir), file, replace=replace)
+    print(f"restored {file}")

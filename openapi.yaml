@@ -1,0 +1,2675 @@
+# openapi.yaml is generated: run `python -m tests.service.test_openapi` to write it again.
+openapi: 3.1.0
+info:
+  title: rffi
+  summary: Authenticate Wi-Fi and LoRa transmitters by the flaws in their hardware
+  version: 0.1.0
+paths:
+  /identify:
+    post:
+      tags:
+      - samples
+      summary: Identify
+      description: 'Give one verdict on who sent the body. Several bursts are fused, unless they come from different radios.
+        Needs the `identify` scope, and protocol, sample_rate: in the query, the JSON body, form fields or the uploaded file.'
+      operationId: identify
+      parameters:
+      - name: protocol
+        in: query
+        description: '`wifi` (802.11 legacy preamble, 20 MHz) or `lora`'
+        schema:
+          enum:
+          - wifi
+          - lora
+          type: string
+      - name: sample_rate
+        in: query
+        description: Hz; at or above the signal's bandwidth
+        schema:
+          exclusiveMinimum: 0
+          type: number
+      - name: datatype
+        in: query
+        description: SigMF name of the sample format
+        schema:
+          default: cf32_le
+          enum:
+          - cf32_le
+          - cf32_be
+          - cf64_le
+          - cf64_be
+          - ci16_le
+          - ci16_be
+          - ci8
+          - cu8
+          type: string
+      - name: center_frequency
+        in: query
+        description: Hz; the receiver's tuning
+        schema:
+          maximum: 100000000000.0
+          minimum: 1000000.0
+          type: number
+      - name: channel_frequency
+        in: query
+        description: Hz; where the signal is, if not at center_frequency
+        schema:
+          maximum: 100000000000.0
+          minimum: 1000000.0
+          type: number
+      - name: spreading_factor
+        in: query
+        description: LoRa
+        schema:
+          default: 7
+          maximum: 12
+          minimum: 7
+          type: integer
+      - name: bandwidth
+        in: query
+        description: LoRa, Hz
+        schema:
+          $ref: '#/components/schemas/Bandwidth'
+          default: 125000
+      - name: segment
+        in: query
+        description: 'LoRa: the preamble, or the 8 explicit-header symbols'
+        schema:
+          default: preamble
+          enum:
+          - preamble
+          - header
+          type: string
+      - name: packet_samples
+        in: query
+        description: The body is packets of this length, each with one burst
+        schema:
+          maximum: 2147483648
+          minimum: 128
+          type: integer
+      - name: receiver
+        in: query
+        description: The receiving radio
+        schema:
+          default: default
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+          application/json:
+            schema:
+              allOf:
+              - $ref: '#/components/schemas/OptionsAndSettings'
+              - type: object
+                properties:
+                  samples:
+                    type: string
+                    contentEncoding: base64
+                    description: The raw body, in `datatype`
+                  iq:
+                    type: array
+                    items:
+                      type: array
+                      items:
+                        type: number
+                      minItems: 2
+                      maxItems: 2
+                    description: '[[i, q], ...]'
+                oneOf:
+                - required:
+                  - samples
+                - required:
+                  - iq
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                file:
+                  type: array
+                  items:
+                    type: string
+                    format: binary
+                  minItems: 1
+                  maxItems: 2
+                  description: A capture, or a SigMF pair
+              required:
+              - file
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Verdict'
+        '400':
+          $ref: '#/components/responses/400'
+        '401':
+          $ref: '#/components/responses/401'
+        '403':
+          $ref: '#/components/responses/403'
+        '413':
+          $ref: '#/components/responses/413'
+        '415':
+          $ref: '#/components/responses/415'
+        '422':
+          $ref: '#/components/responses/422'
+        '429':
+          $ref: '#/components/responses/429'
+        '503':
+          $ref: '#/components/responses/503'
+  /verify:
+    post:
+      tags:
+      - samples
+      summary: Verify
+      description: 'Give one verdict on whether the claimed device sent the body. Needs the `identify` scope, and device_id,
+        protocol, sample_rate: in the query, the JSON body, form fields or the uploaded file.'
+      operationId: verify
+      parameters:
+      - name: device_id
+        in: query
+        description: The identity that the sender claims
+        schema:
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          type: string
+      - name: protocol
+        in: query
+        description: '`wifi` (802.11 legacy preamble, 20 MHz) or `lora`'
+        schema:
+          enum:
+          - wifi
+          - lora
+          type: string
+      - name: sample_rate
+        in: query
+        description: Hz; at or above the signal's bandwidth
+        schema:
+          exclusiveMinimum: 0
+          type: number
+      - name: datatype
+        in: query
+        description: SigMF name of the sample format
+        schema:
+          default: cf32_le
+          enum:
+          - cf32_le
+          - cf32_be
+          - cf64_le
+          - cf64_be
+          - ci16_le
+          - ci16_be
+          - ci8
+          - cu8
+          type: string
+      - name: center_frequency
+        in: query
+        description: Hz; the receiver's tuning
+        schema:
+          maximum: 100000000000.0
+          minimum: 1000000.0
+          type: number
+      - name: channel_frequency
+        in: query
+        description: Hz; where the signal is, if not at center_frequency
+        schema:
+          maximum: 100000000000.0
+          minimum: 1000000.0
+          type: number
+      - name: spreading_factor
+        in: query
+        description: LoRa
+        schema:
+          default: 7
+          maximum: 12
+          minimum: 7
+          type: integer
+      - name: bandwidth
+        in: query
+        description: LoRa, Hz
+        schema:
+          $ref: '#/components/schemas/Bandwidth'
+          default: 125000
+      - name: segment
+        in: query
+        description: 'LoRa: the preamble, or the 8 explicit-header symbols'
+        schema:
+          default: preamble
+          enum:
+          - preamble
+          - header
+          type: string
+      - name: packet_samples
+        in: query
+        description: The body is packets of this length, each with one burst
+        schema:
+          maximum: 2147483648
+          minimum: 128
+          type: integer
+      - name: receiver
+        in: query
+        description: The receiving radio
+        schema:
+          default: default
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+          application/json:
+            schema:
+              allOf:
+              - $ref: '#/components/schemas/VerifyOptionsAndSettings'
+              - type: object
+                properties:
+                  samples:
+                    type: string
+                    contentEncoding: base64
+                    description: The raw body, in `datatype`
+                  iq:
+                    type: array
+                    items:
+                      type: array
+                      items:
+                        type: number
+                      minItems: 2
+                      maxItems: 2
+                    description: '[[i, q], ...]'
+                oneOf:
+                - required:
+                  - samples
+                - required:
+                  - iq
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                file:
+                  type: array
+                  items:
+                    type: string
+                    format: binary
+                  minItems: 1
+                  maxItems: 2
+                  description: A capture, or a SigMF pair
+              required:
+              - file
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Verdict'
+        '400':
+          $ref: '#/components/responses/400'
+        '401':
+          $ref: '#/components/responses/401'
+        '403':
+          $ref: '#/components/responses/403'
+        '413':
+          $ref: '#/components/responses/413'
+        '415':
+          $ref: '#/components/responses/415'
+        '422':
+          $ref: '#/components/responses/422'
+        '429':
+          $ref: '#/components/responses/429'
+        '503':
+          $ref: '#/components/responses/503'
+  /scan:
+    post:
+      tags:
+      - samples
+      summary: Scan
+      description: 'Give a verdict on each burst, in order: for batches and long recordings. Needs the `identify` scope, and
+        protocol, sample_rate: in the query, the JSON body, form fields or the uploaded file.'
+      operationId: scan
+      parameters:
+      - name: group
+        in: query
+        description: 'Add each burst''s `group`: 0 is the busiest transmitter, -1 a stray'
+        schema:
+          default: false
+          type: boolean
+      - name: protocol
+        in: query
+        description: '`wifi` (802.11 legacy preamble, 20 MHz) or `lora`'
+        schema:
+          enum:
+          - wifi
+          - lora
+          type: string
+      - name: sample_rate
+        in: query
+        description: Hz; at or above the signal's bandwidth
+        schema:
+          exclusiveMinimum: 0
+          type: number
+      - name: datatype
+        in: query
+        description: SigMF name of the sample format
+        schema:
+          default: cf32_le
+          enum:
+          - cf32_le
+          - cf32_be
+          - cf64_le
+          - cf64_be
+          - ci16_le
+          - ci16_be
+          - ci8
+          - cu8
+          type: string
+      - name: center_frequency
+        in: query
+        description: Hz; the receiver's tuning
+        schema:
+          maximum: 100000000000.0
+          minimum: 1000000.0
+          type: number
+      - name: channel_frequency
+        in: query
+        description: Hz; where the signal is, if not at center_frequency
+        schema:
+          maximum: 100000000000.0
+          minimum: 1000000.0
+          type: number
+      - name: spreading_factor
+        in: query
+        description: LoRa
+        schema:
+          default: 7
+          maximum: 12
+          minimum: 7
+          type: integer
+      - name: bandwidth
+        in: query
+        description: LoRa, Hz
+        schema:
+          $ref: '#/components/schemas/Bandwidth'
+          default: 125000
+      - name: segment
+        in: query
+        description: 'LoRa: the preamble, or the 8 explicit-header symbols'
+        schema:
+          default: preamble
+          enum:
+          - preamble
+          - header
+          type: string
+      - name: packet_samples
+        in: query
+        description: The body is packets of this length, each with one burst
+        schema:
+          maximum: 2147483648
+          minimum: 128
+          type: integer
+      - name: receiver
+        in: query
+        description: The receiving radio
+        schema:
+          default: default
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+          application/json:
+            schema:
+              allOf:
+              - $ref: '#/components/schemas/ScanOptionsAndSettings'
+              - type: object
+                properties:
+                  samples:
+                    type: string
+                    contentEncoding: base64
+                    description: The raw body, in `datatype`
+                  iq:
+                    type: array
+                    items:
+                      type: array
+                      items:
+                        type: number
+                      minItems: 2
+                      maxItems: 2
+                    description: '[[i, q], ...]'
+                oneOf:
+                - required:
+                  - samples
+                - required:
+                  - iq
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                file:
+                  type: array
+                  items:
+                    type: string
+                    format: binary
+                  minItems: 1
+                  maxItems: 2
+                  description: A capture, or a SigMF pair
+              required:
+              - file
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Verdicts'
+        '400':
+          $ref: '#/components/responses/400'
+        '401':
+          $ref: '#/components/responses/401'
+        '403':
+          $ref: '#/components/responses/403'
+        '413':
+          $ref: '#/components/responses/413'
+        '415':
+          $ref: '#/components/responses/415'
+        '422':
+          $ref: '#/components/responses/422'
+        '429':
+          $ref: '#/components/responses/429'
+        '503':
+          $ref: '#/components/responses/503'
+  /enroll:
+    post:
+      tags:
+      - samples
+      summary: Enroll
+      description: 'Add the body''s bursts to a device, creating it if it is new. The answer follows the commit. Needs the
+        `enroll` scope, and device_id, protocol, sample_rate: in the query, the JSON body, form fields or the uploaded file.'
+      operationId: enroll
+      parameters:
+      - name: device_id
+        in: query
+        description: Created if it is new
+        schema:
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          type: string
+      - name: force
+        in: query
+        description: Enrol despite a conflict
+        schema:
+          default: false
+          type: boolean
+      - name: group
+        in: query
+        description: Enrol only this transmitter, as `/scan` numbers them
+        schema:
+          minimum: 0
+          type: integer
+      - name: protocol
+        in: query
+        description: '`wifi` (802.11 legacy preamble, 20 MHz) or `lora`'
+        schema:
+          enum:
+          - wifi
+          - lora
+          type: string
+      - name: sample_rate
+        in: query
+        description: Hz; at or above the signal's bandwidth
+        schema:
+          exclusiveMinimum: 0
+          type: number
+      - name: datatype
+        in: query
+        description: SigMF name of the sample format
+        schema:
+          default: cf32_le
+          enum:
+          - cf32_le
+          - cf32_be
+          - cf64_le
+          - cf64_be
+          - ci16_le
+          - ci16_be
+          - ci8
+          - cu8
+          type: string
+      - name: center_frequency
+        in: query
+        description: Hz; the receiver's tuning
+        schema:
+          maximum: 100000000000.0
+          minimum: 1000000.0
+          type: number
+      - name: channel_frequency
+        in: query
+        description: Hz; where the signal is, if not at center_frequency
+        schema:
+          maximum: 100000000000.0
+          minimum: 1000000.0
+          type: number
+      - name: spreading_factor
+        in: query
+        description: LoRa
+        schema:
+          default: 7
+          maximum: 12
+          minimum: 7
+          type: integer
+      - name: bandwidth
+        in: query
+        description: LoRa, Hz
+        schema:
+          $ref: '#/components/schemas/Bandwidth'
+          default: 125000
+      - name: segment
+        in: query
+        description: 'LoRa: the preamble, or the 8 explicit-header symbols'
+        schema:
+          default: preamble
+          enum:
+          - preamble
+          - header
+          type: string
+      - name: packet_samples
+        in: query
+        description: The body is packets of this length, each with one burst
+        schema:
+          maximum: 2147483648
+          minimum: 128
+          type: integer
+      - name: receiver
+        in: query
+        description: The receiving radio
+        schema:
+          default: default
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          type: string
+      - name: Idempotency-Key
+        in: header
+        description: A request repeated with the same key is stored once
+        schema:
+          type: string
+          pattern: ^[!-~]([ -~]{0,253}[!-~])?$
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+          application/json:
+            schema:
+              allOf:
+              - $ref: '#/components/schemas/EnrollOptionsAndSettings'
+              - type: object
+                properties:
+                  samples:
+                    type: string
+                    contentEncoding: base64
+                    description: The raw body, in `datatype`
+                  iq:
+                    type: array
+                    items:
+                      type: array
+                      items:
+                        type: number
+                      minItems: 2
+                      maxItems: 2
+                    description: '[[i, q], ...]'
+                oneOf:
+                - required:
+                  - samples
+                - required:
+                  - iq
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                file:
+                  type: array
+                  items:
+                    type: string
+                    format: binary
+                  minItems: 1
+                  maxItems: 2
+                  description: A capture, or a SigMF pair
+              required:
+              - file
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Enrolled'
+        '400':
+          $ref: '#/components/responses/400'
+        '401':
+          $ref: '#/components/responses/401'
+        '403':
+          $ref: '#/components/responses/403'
+        '409':
+          $ref: '#/components/responses/409'
+        '413':
+          $ref: '#/components/responses/413'
+        '415':
+          $ref: '#/components/responses/415'
+        '422':
+          $ref: '#/components/responses/422'
+        '429':
+          $ref: '#/components/responses/429'
+        '503':
+          $ref: '#/components/responses/503'
+  /devices:
+    get:
+      tags:
+      - devices
+      summary: List Devices
+      description: List devices in order of id.
+      operationId: list_devices
+      parameters:
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 10000
+          minimum: 1
+          default: 1000
+          title: Limit
+      - name: after
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 128
+          pattern: ^[A-Za-z0-9._:-]*$
+          default: ''
+          title: After
+      - name: search
+        in: query
+        required: false
+        schema:
+          type: string
+          maxLength: 128
+          pattern: ^[^\x00]*$
+          description: Part of an id or a label
+          default: ''
+          title: Search
+        description: Part of an id or a label
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DevicePage'
+        '422':
+          $ref: '#/components/responses/422'
+        '401':
+          $ref: '#/components/responses/401'
+        '403':
+          $ref: '#/components/responses/403'
+        '503':
+          $ref: '#/components/responses/503'
+  /devices/{device_id}:
+    get:
+      tags:
+      - devices
+      summary: Get Device
+      description: Show a device, its templates and its enrolments.
+      operationId: get_device
+      parameters:
+      - name: device_id
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          title: Device Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DeviceDetail'
+        '422':
+          $ref: '#/components/responses/422'
+        '401':
+          $ref: '#/components/responses/401'
+        '403':
+          $ref: '#/components/responses/403'
+        '404':
+          $ref: '#/components/responses/404'
+        '503':
+          $ref: '#/components/responses/503'
+    patch:
+      tags:
+      - devices
+      summary: Change Device
+      description: Label, revoke or reinstate a device, or make it a reference.
+      operationId: change_device
+      parameters:
+      - name: device_id
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          title: Device Id
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/DeviceChange'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DeviceDetail'
+        '422':
+          $ref: '#/components/responses/422'
+        '400':
+          $ref: '#/components/responses/400'
+        '401':
+          $ref: '#/components/responses/401'
+        '403':
+          $ref: '#/components/responses/403'
+        '404':
+          $ref: '#/components/responses/404'
+        '413':
+          $ref: '#/components/responses/413'
+        '503':
+          $ref: '#/components/responses/503'
+    delete:
+      tags:
+      - devices
+      summary: Delete Device
+      description: Erase a device with its samples and fingerprints. Its events stay.
+      operationId: delete_device
+      parameters:
+      - name: device_id
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          title: Device Id
+      responses:
+        '204':
+          description: Successful Response
+        '422':
+          $ref: '#/components/responses/422'
+        '401':
+          $ref: '#/components/responses/401'
+        '403':
+          $ref: '#/components/responses/403'
+        '404':
+          $ref: '#/components/responses/404'
+        '503':
+          $ref: '#/components/responses/503'
+  /receivers:
+    get:
+      tags:
+      - gallery
+      summary: List Receivers
+      description: List each receiver and radio setting that has enrolments, what it can recognise, and its tracked offset.
+      operationId: list_receivers
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Receivers'
+        '401':
+          $ref: '#/components/responses/401'
+        '403':
+          $ref: '#/components/responses/403'
+        '503':
+          $ref: '#/components/responses/503'
+  /gallery/map:
+    get:
+      tags:
+      - gallery
+      summary: Draw Map
+      description: Place each device along the two directions in which fingerprints differ most, for each receiver and setting.
+      operationId: draw_map
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Maps'
+        '401':
+          $ref: '#/components/responses/401'
+        '403':
+          $ref: '#/components/responses/403'
+        '503':
+          $ref: '#/components/responses/503'
+  /gallery/check:
+    get:
+      tags:
+      - gallery
+      summary: Check
+      description: Estimate each protocol's error rates on the enrolled devices, and list those that cannot be told apart.
+      operationId: check
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                additionalProperties:
+                  $ref: '#/components/schemas/GalleryCheck'
+                type: object
+                title: Response Check
+        '401':
+          $ref: '#/components/responses/401'
+        '403':
+          $ref: '#/components/responses/403'
+        '429':
+          $ref: '#/components/responses/429'
+        '503':
+          $ref: '#/components/responses/503'
+  /events:
+    get:
+      tags:
+      - events
+      summary: List Events
+      description: Page through changes and verdicts, newest first. To follow the log, pass the highest id seen as `after`.
+      operationId: list_events
+      parameters:
+      - name: kind
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - device_enrolled
+            - device_updated
+            - device_revoked
+            - device_reinstated
+            - device_deleted
+            - key_created
+            - key_revoked
+            - model_promoted
+            - model_rolled_back
+            - backup_restored
+            type: string
+          - enum:
+            - verdict
+            - audit
+            type: string
+          - type: 'null'
+          description: '`audit` is all but verdicts'
+          title: Kind
+        description: '`audit` is all but verdicts'
+      - name: device_id
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 128
+            pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          - type: 'null'
+          title: Device Id
+      - name: decision
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - accept
+            - reject
+            - inconclusive
+            type: string
+          - type: 'null'
+          title: Decision
+      - name: reason
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            pattern: ^[a-z_]{1,32}$
+          - type: 'null'
+          title: Reason
+      - name: since
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Since
+      - name: until
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Until
+      - name: before
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            maximum: 9007199254740992
+            minimum: 0
+          - type: 'null'
+          description: Only events with a lower id
+          title: Before
+        description: Only events with a lower id
+      - name: after
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            maximum: 9007199254740992
+            minimum: 0
+          - type: 'null'
+          description: Only events with a higher id; oldest come first
+          title: After
+        description: Only events with a higher id; oldest come first
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/EventPage'
+        '422':
+          $ref: '#/components/responses/422'
+        '401':
+          $ref: '#/components/responses/401'
+        '403':
+          $ref: '#/components/responses/403'
+        '503':
+          $ref: '#/components/responses/503'
+  /models:
+    get:
+      tags:
+      - models
+      summary: List Models
+      description: List the model store, with the processor that each model in use runs on.
+      operationId: list_models
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Models'
+        '401':
+          $ref: '#/components/responses/401'
+        '403':
+          $ref: '#/components/responses/403'
+        '503':
+          $ref: '#/components/responses/503'
+  /models/promote:
+    post:
+      tags:
+      - models
+      summary: Promote
+      description: Fingerprint the stored bursts with this model, then switch to it. The old model serves meanwhile.
+      operationId: promote
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Promotion'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Models'
+        '422':
+          $ref: '#/components/responses/422'
+        '400':
+          $ref: '#/components/responses/400'
+        '401':
+          $ref: '#/components/responses/401'
+        '403':
+          $ref: '#/components/responses/403'
+        '413':
+          $ref: '#/components/responses/413'
+        '429':
+          $ref: '#/components/responses/429'
+        '503':
+          $ref: '#/components/responses/503'
+  /models/rollback:
+    post:
+      tags:
+      - models
+      summary: Roll Back
+      description: Return to the model that was active before this one.
+      operationId: roll_back
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Rollback'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Models'
+        '422':
+          $ref: '#/components/responses/422'
+        '400':
+          $ref: '#/components/responses/400'
+        '401':
+          $ref: '#/components/responses/401'
+        '403':
+          $ref: '#/components/responses/403'
+        '409':
+          $ref: '#/components/responses/409'
+        '413':
+          $ref: '#/components/responses/413'
+        '429':
+          $ref: '#/components/responses/429'
+        '503':
+          $ref: '#/components/responses/503'
+  /keys:
+    get:
+      tags:
+      - keys
+      summary: List Keys
+      description: List the stored keys, without their secrets.
+      operationId: list_keys
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Keys'
+        '401':
+          $ref: '#/components/responses/401'
+        '403':
+          $ref: '#/components/responses/403'
+        '503':
+          $ref: '#/components/responses/503'
+    post:
+      tags:
+      - keys
+      summary: Create Key
+      description: Make a key.
+      operationId: create_key
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/KeyRequest'
+        required: true
+      responses:
+        '201':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/NewKey'
+        '422':
+          $ref: '#/components/responses/422'
+        '400':
+          $ref: '#/components/responses/400'
+        '401':
+          $ref: '#/components/responses/401'
+        '403':
+          $ref: '#/components/responses/403'
+        '413':
+          $ref: '#/components/responses/413'
+        '429':
+          $ref: '#/components/responses/429'
+        '503':
+          $ref: '#/components/responses/503'
+  /keys/{key_id}:
+    delete:
+      tags:
+      - keys
+      summary: Revoke Key
+      description: Revoke a key for good.
+      operationId: revoke_key
+      parameters:
+      - name: key_id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[0-9a-z]{1,64}$
+          title: Key Id
+      responses:
+        '204':
+          description: Successful Response
+        '422':
+          $ref: '#/components/responses/422'
+        '401':
+          $ref: '#/components/responses/401'
+        '403':
+          $ref: '#/components/responses/403'
+        '404':
+          $ref: '#/components/responses/404'
+        '503':
+          $ref: '#/components/responses/503'
+  /healthz:
+    get:
+      tags:
+      - health
+      summary: Health
+      description: Show that the process is alive.
+      operationId: health
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+      security: []
+  /readyz:
+    get:
+      tags:
+      - health
+      summary: Readiness
+      description: Show that the models are loaded and the gallery is confirmed current; otherwise answer 503.
+      operationId: readiness
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        '503':
+          $ref: '#/components/responses/503'
+      security: []
+  /metrics:
+    get:
+      tags:
+      - health
+      summary: Metrics
+      description: Report Prometheus metrics, summed over this machine's workers.
+      operationId: metrics
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            text/plain:
+              schema:
+                type: string
+      security: []
+components:
+  schemas:
+    Bandwidth:
+      type: integer
+      enum:
+      - 125000
+      - 250000
+      - 500000
+      title: Bandwidth
+      description: LoRa bandwidths, in Hz.
+    BurstReport:
+      properties:
+        start_sample:
+          type: integer
+          title: Start Sample
+          description: Where the preamble or header starts, in samples of the body
+        snr_db:
+          type: number
+          title: Snr Db
+          description: Within the signal's bandwidth
+        cfo_hz:
+          type: number
+          title: Cfo Hz
+          description: Positive when the sender is above the channel's frequency
+        clipped:
+          type: number
+          title: Clipped
+          description: The share of I and Q values at the converter's limit
+        group:
+          type: integer
+          title: Group
+          description: 'With `group=true`: its transmitter; -1 for a stray'
+      type: object
+      required:
+      - start_sample
+      - snr_db
+      - cfo_hz
+      - clipped
+      title: BurstReport
+    Candidate:
+      properties:
+        device_id:
+          type: string
+          title: Device Id
+        score:
+          type: number
+          title: Score
+      type: object
+      required:
+      - device_id
+      - score
+      title: Candidate
+    ContextCheck:
+      properties:
+        receiver:
+          type: string
+          title: Receiver
+        setting:
+          type: string
+          title: Setting
+        devices:
+          type: integer
+          title: Devices
+          description: How many were tried
+        genuine_accepted:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Genuine Accepted
+          description: On enrolled bursts, so an upper bound
+        strangers_accepted:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Strangers Accepted
+          description: Each device in turn, against the others
+        strangers_accepted_at_most:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Strangers Accepted At Most
+          description: A 95% bound, counting devices rather than bursts
+        look_alikes:
+          items:
+            $ref: '#/components/schemas/LookAlike'
+          type: array
+          title: Look Alikes
+        notes:
+          items:
+            type: string
+          type: array
+          title: Notes
+      type: object
+      required:
+      - receiver
+      - setting
+      - devices
+      - genuine_accepted
+      - strangers_accepted
+      - strangers_accepted_at_most
+      - look_alikes
+      - notes
+      title: ContextCheck
+    Device:
+      properties:
+        device_id:
+          type: string
+          title: Device Id
+        state:
+          type: string
+          enum:
+          - pending
+          - active
+          - revoked
+          title: State
+          description: '`pending` until some template has enough bursts'
+        revoked:
+          type: boolean
+          title: Revoked
+        reference:
+          type: boolean
+          title: Reference
+        labels:
+          additionalProperties:
+            type: string
+          type: object
+          title: Labels
+        bursts:
+          type: integer
+          title: Bursts
+        created:
+          type: string
+          format: date-time
+          title: Created
+        last_seen:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Last Seen
+          description: When it was last accepted
+        last_score:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Last Score
+        cfo_drift_hz:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Cfo Drift Hz
+          description: How far its carrier then lay from its template
+        templates:
+          items:
+            $ref: '#/components/schemas/TemplateSummary'
+          type: array
+          title: Templates
+      type: object
+      required:
+      - device_id
+      - state
+      - revoked
+      - reference
+      - labels
+      - bursts
+      - created
+      - last_seen
+      - last_score
+      - cfo_drift_hz
+      - templates
+      title: Device
+    DeviceChange:
+      properties:
+        labels:
+          anyOf:
+          - additionalProperties:
+              type: string
+              maxLength: 1024
+            propertyNames:
+              maxLength: 128
+              minLength: 1
+            type: object
+            maxProperties: 32
+          - type: 'null'
+          title: Labels
+          description: Free text; replaces all labels
+        revoked:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          title: Revoked
+          description: A revoked device is still recognised, and is rejected
+        reference:
+          anyOf:
+          - type: boolean
+          - type: 'null'
+          title: Reference
+          description: Track each receiver's drift from this device's bursts
+      additionalProperties: false
+      type: object
+      title: DeviceChange
+      description: What is left out, or null, stays as it is.
+    DeviceDetail:
+      properties:
+        device_id:
+          type: string
+          title: Device Id
+        state:
+          type: string
+          enum:
+          - pending
+          - active
+          - revoked
+          title: State
+          description: '`pending` until some template has enough bursts'
+        revoked:
+          type: boolean
+          title: Revoked
+        reference:
+          type: boolean
+          title: Reference
+        labels:
+          additionalProperties:
+            type: string
+          type: object
+          title: Labels
+        bursts:
+          type: integer
+          title: Bursts
+        created:
+          type: string
+          format: date-time
+          title: Created
+        last_seen:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Last Seen
+          description: When it was last accepted
+        last_score:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Last Score
+        cfo_drift_hz:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Cfo Drift Hz
+          description: How far its carrier then lay from its template
+        templates:
+          items:
+            $ref: '#/components/schemas/TemplateSummary'
+          type: array
+          title: Templates
+        enrolments:
+          items:
+            $ref: '#/components/schemas/EnrolmentSummary'
+          type: array
+          title: Enrolments
+      type: object
+      required:
+      - device_id
+      - state
+      - revoked
+      - reference
+      - labels
+      - bursts
+      - created
+      - last_seen
+      - last_score
+      - cfo_drift_hz
+      - templates
+      - enrolments
+      title: DeviceDetail
+    DevicePage:
+      properties:
+        devices:
+          items:
+            $ref: '#/components/schemas/Device'
+          type: array
+          title: Devices
+        total:
+          type: integer
+          title: Total
+          description: On all pages
+        next:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Next
+          description: Pass this as `after` for the next page
+      type: object
+      required:
+      - devices
+      - total
+      - next
+      title: DevicePage
+    EnrollOptionsAndSettings:
+      type: object
+      properties:
+        device_id:
+          description: Created if it is new
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          title: Device Id
+          type: string
+        force:
+          default: false
+          description: Enrol despite a conflict
+          title: Force
+          type: boolean
+        group:
+          anyOf:
+          - minimum: 0
+            type: integer
+          - type: 'null'
+          default: null
+          description: Enrol only this transmitter, as `/scan` numbers them
+          title: Group
+        protocol:
+          description: '`wifi` (802.11 legacy preamble, 20 MHz) or `lora`'
+          enum:
+          - wifi
+          - lora
+          title: Protocol
+          type: string
+        sample_rate:
+          description: Hz; at or above the signal's bandwidth
+          exclusiveMinimum: 0
+          title: Sample Rate
+          type: number
+        datatype:
+          default: cf32_le
+          description: SigMF name of the sample format
+          enum:
+          - cf32_le
+          - cf32_be
+          - cf64_le
+          - cf64_be
+          - ci16_le
+          - ci16_be
+          - ci8
+          - cu8
+          title: Datatype
+          type: string
+        center_frequency:
+          anyOf:
+          - maximum: 100000000000.0
+            minimum: 1000000.0
+            type: number
+          - type: 'null'
+          default: null
+          description: Hz; the receiver's tuning
+          title: Center Frequency
+        channel_frequency:
+          anyOf:
+          - maximum: 100000000000.0
+            minimum: 1000000.0
+            type: number
+          - type: 'null'
+          default: null
+          description: Hz; where the signal is, if not at center_frequency
+          title: Channel Frequency
+        spreading_factor:
+          default: 7
+          description: LoRa
+          maximum: 12
+          minimum: 7
+          title: Spreading Factor
+          type: integer
+        bandwidth:
+          $ref: '#/components/schemas/Bandwidth'
+          default: 125000
+          description: LoRa, Hz
+        segment:
+          default: preamble
+          description: 'LoRa: the preamble, or the 8 explicit-header symbols'
+          enum:
+          - preamble
+          - header
+          title: Segment
+          type: string
+        packet_samples:
+          anyOf:
+          - maximum: 2147483648
+            minimum: 128
+            type: integer
+          - type: 'null'
+          default: null
+          description: The body is packets of this length, each with one burst
+          title: Packet Samples
+        receiver:
+          default: default
+          description: The receiving radio
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          title: Receiver
+          type: string
+    Enrolled:
+      properties:
+        device_id:
+          title: Device Id
+          type: string
+        state:
+          description: Under this protocol; a `pending` device needs more bursts to be accepted
+          enum:
+          - pending
+          - active
+          - revoked
+          title: State
+          type: string
+        enrolment_id:
+          title: Enrolment Id
+          type: string
+        bursts_used:
+          title: Bursts Used
+          type: integer
+        bursts_skipped:
+          additionalProperties:
+            type: integer
+          description: By reason
+          title: Bursts Skipped
+          type: object
+        bursts_total:
+          description: All that the device has under this protocol
+          title: Bursts Total
+          type: integer
+        model:
+          title: Model
+          type: string
+        replayed:
+          description: An earlier request with this Idempotency-Key had already stored the bursts
+          title: Replayed
+          type: boolean
+      required:
+      - device_id
+      - state
+      - enrolment_id
+      - bursts_used
+      - bursts_skipped
+      - bursts_total
+      - model
+      - replayed
+      title: Enrolled
+      type: object
+    EnrolmentSummary:
+      properties:
+        enrolment_id:
+          type: string
+          title: Enrolment Id
+        created:
+          type: string
+          format: date-time
+          title: Created
+        settings:
+          $ref: '#/components/schemas/RadioSettings'
+          title: Settings
+        bursts_used:
+          type: integer
+          title: Bursts Used
+        bursts_skipped:
+          additionalProperties:
+            type: integer
+          type: object
+          title: Bursts Skipped
+        forced:
+          type: boolean
+          title: Forced
+      type: object
+      required:
+      - enrolment_id
+      - created
+      - settings
+      - bursts_used
+      - bursts_skipped
+      - forced
+      title: EnrolmentSummary
+    Event:
+      properties:
+        id:
+          type: integer
+          title: Id
+        time:
+          type: string
+          format: date-time
+          title: Time
+        kind:
+          anyOf:
+          - type: string
+            enum:
+            - device_enrolled
+            - device_updated
+            - device_revoked
+            - device_reinstated
+            - device_deleted
+            - key_created
+            - key_revoked
+            - model_promoted
+            - model_rolled_back
+            - backup_restored
+          - type: string
+            const: verdict
+          title: Kind
+        actor:
+          type: string
+          title: Actor
+          description: The name of the key that was used
+        request_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Request Id
+        device_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Device Id
+          description: 'For a verdict: the device that was claimed, accepted or is revoked'
+        details:
+          additionalProperties: true
+          type: object
+          title: Details
+        verdict:
+          anyOf:
+          - $ref: '#/components/schemas/Verdict'
+          - type: 'null'
+          description: With its first 8 bursts
+      type: object
+      required:
+      - id
+      - time
+      - kind
+      - actor
+      - request_id
+      - device_id
+      - details
+      title: Event
+    EventPage:
+      properties:
+        events:
+          items:
+            $ref: '#/components/schemas/Event'
+          type: array
+          title: Events
+        next:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Next
+          description: 'On a full page: the `before`, or if that was given the `after`, of the next'
+      type: object
+      required:
+      - events
+      - next
+      title: EventPage
+    GalleryCheck:
+      properties:
+        stranger_accept_rate:
+          type: number
+          title: Stranger Accept Rate
+          description: The setting that the thresholds follow from
+        contexts:
+          items:
+            $ref: '#/components/schemas/ContextCheck'
+          type: array
+          title: Contexts
+      type: object
+      required:
+      - stranger_accept_rate
+      - contexts
+      title: GalleryCheck
+    Health:
+      properties:
+        status:
+          type: string
+          const: ok
+          title: Status
+          default: ok
+      type: object
+      title: Health
+    Key:
+      properties:
+        name:
+          type: string
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          title: Name
+          description: Shown as the actor in events
+        scopes:
+          items:
+            type: string
+            enum:
+            - identify
+            - enroll
+            - admin
+          type: array
+          maxItems: 3
+          minItems: 1
+          title: Scopes
+          description: '`admin` includes the others'
+        key_id:
+          type: string
+          title: Key Id
+        created:
+          type: string
+          format: date-time
+          title: Created
+        revoked:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Revoked
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - scopes
+      - key_id
+      - created
+      - revoked
+      title: Key
+    KeyRequest:
+      properties:
+        name:
+          type: string
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          title: Name
+          description: Shown as the actor in events
+        scopes:
+          items:
+            type: string
+            enum:
+            - identify
+            - enroll
+            - admin
+          type: array
+          maxItems: 3
+          minItems: 1
+          title: Scopes
+          description: '`admin` includes the others'
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - scopes
+      title: KeyRequest
+    Keys:
+      properties:
+        keys:
+          items:
+            $ref: '#/components/schemas/Key'
+          type: array
+          title: Keys
+      type: object
+      required:
+      - keys
+      title: Keys
+    LookAlike:
+      properties:
+        device_id:
+          type: string
+          title: Device Id
+        passes_as:
+          type: string
+          title: Passes As
+        share:
+          type: number
+          title: Share
+          description: Of the first device's bursts, when it is left out of the gallery
+      type: object
+      required:
+      - device_id
+      - passes_as
+      - share
+      title: LookAlike
+    Map:
+      properties:
+        protocol:
+          type: string
+          title: Protocol
+        receiver:
+          type: string
+          title: Receiver
+        setting:
+          type: string
+          title: Setting
+        points:
+          additionalProperties:
+            prefixItems:
+            - type: number
+            - type: number
+            type: array
+            maxItems: 2
+            minItems: 2
+          type: object
+          title: Points
+          description: By device id
+      type: object
+      required:
+      - protocol
+      - receiver
+      - setting
+      - points
+      title: Map
+    Maps:
+      properties:
+        maps:
+          items:
+            $ref: '#/components/schemas/Map'
+          type: array
+          title: Maps
+      type: object
+      required:
+      - maps
+      title: Maps
+    ModelSummary:
+      properties:
+        name:
+          type: string
+          title: Name
+        protocol:
+          type: string
+          title: Protocol
+        active:
+          type: boolean
+          title: Active
+        provider:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Provider
+          description: '`cpu` or `cuda`, for a model that this worker is using'
+        checksum:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Checksum
+        manifest:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          title: Manifest
+          description: Less its calibration and its list of classes
+        error:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Error
+          description: Why the bundle cannot be opened
+      type: object
+      required:
+      - name
+      - protocol
+      - active
+      title: ModelSummary
+    Models:
+      properties:
+        models:
+          items:
+            $ref: '#/components/schemas/ModelSummary'
+          type: array
+          title: Models
+      type: object
+      required:
+      - models
+      title: Models
+    NewKey:
+      properties:
+        name:
+          type: string
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          title: Name
+          description: Shown as the actor in events
+        scopes:
+          items:
+            type: string
+            enum:
+            - identify
+            - enroll
+            - admin
+          type: array
+          maxItems: 3
+          minItems: 1
+          title: Scopes
+          description: '`admin` includes the others'
+        key_id:
+          type: string
+          title: Key Id
+        created:
+          type: string
+          format: date-time
+          title: Created
+        revoked:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Revoked
+        key:
+          type: string
+          title: Key
+          description: The secret; it is never shown again
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      - scopes
+      - key_id
+      - created
+      - revoked
+      - key
+      title: NewKey
+    OptionsAndSettings:
+      type: object
+      properties:
+        protocol:
+          description: '`wifi` (802.11 legacy preamble, 20 MHz) or `lora`'
+          enum:
+          - wifi
+          - lora
+          title: Protocol
+          type: string
+        sample_rate:
+          description: Hz; at or above the signal's bandwidth
+          exclusiveMinimum: 0
+          title: Sample Rate
+          type: number
+        datatype:
+          default: cf32_le
+          description: SigMF name of the sample format
+          enum:
+          - cf32_le
+          - cf32_be
+          - cf64_le
+          - cf64_be
+          - ci16_le
+          - ci16_be
+          - ci8
+          - cu8
+          title: Datatype
+          type: string
+        center_frequency:
+          anyOf:
+          - maximum: 100000000000.0
+            minimum: 1000000.0
+            type: number
+          - type: 'null'
+          default: null
+          description: Hz; the receiver's tuning
+          title: Center Frequency
+        channel_frequency:
+          anyOf:
+          - maximum: 100000000000.0
+            minimum: 1000000.0
+            type: number
+          - type: 'null'
+          default: null
+          description: Hz; where the signal is, if not at center_frequency
+          title: Channel Frequency
+        spreading_factor:
+          default: 7
+          description: LoRa
+          maximum: 12
+          minimum: 7
+          title: Spreading Factor
+          type: integer
+        bandwidth:
+          $ref: '#/components/schemas/Bandwidth'
+          default: 125000
+          description: LoRa, Hz
+        segment:
+          default: preamble
+          description: 'LoRa: the preamble, or the 8 explicit-header symbols'
+          enum:
+          - preamble
+          - header
+          title: Segment
+          type: string
+        packet_samples:
+          anyOf:
+          - maximum: 2147483648
+            minimum: 128
+            type: integer
+          - type: 'null'
+          default: null
+          description: The body is packets of this length, each with one burst
+          title: Packet Samples
+        receiver:
+          default: default
+          description: The receiving radio
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          title: Receiver
+          type: string
+    ProblemDocument:
+      description: An RFC 9457 problem document.
+      properties:
+        type:
+          title: Type
+          type: string
+        title:
+          title: Title
+          type: string
+        status:
+          title: Status
+          type: integer
+        detail:
+          description: The field and the cause, in words
+          title: Detail
+          type: string
+        field:
+          description: The setting, header or part of the request at fault
+          title: Field
+          type: string
+        request_id:
+          title: Request Id
+          type: string
+        kind:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: Which conflict refused an enrolment
+          title: Kind
+        details:
+          anyOf:
+          - additionalProperties: true
+            type: object
+          - type: 'null'
+          default: null
+          description: That conflict's groups or devices
+          title: Details
+      required:
+      - type
+      - title
+      - status
+      - detail
+      - field
+      - request_id
+      title: ProblemDocument
+      type: object
+    Promotion:
+      properties:
+        name:
+          type: string
+          maxLength: 64
+          title: Name
+          description: '`wifi/starter` is the one that the package ships'
+          examples:
+          - wifi/2
+      additionalProperties: false
+      type: object
+      required:
+      - name
+      title: Promotion
+    RadioSettings:
+      properties:
+        protocol:
+          type: string
+          enum:
+          - wifi
+          - lora
+          title: Protocol
+          description: '`wifi` (802.11 legacy preamble, 20 MHz) or `lora`'
+        sample_rate:
+          type: number
+          exclusiveMinimum: 0.0
+          title: Sample Rate
+          description: Hz; at or above the signal's bandwidth
+        datatype:
+          type: string
+          enum:
+          - cf32_le
+          - cf32_be
+          - cf64_le
+          - cf64_be
+          - ci16_le
+          - ci16_be
+          - ci8
+          - cu8
+          title: Datatype
+          description: SigMF name of the sample format
+          default: cf32_le
+        center_frequency:
+          anyOf:
+          - type: number
+            maximum: 100000000000.0
+            minimum: 1000000.0
+          - type: 'null'
+          title: Center Frequency
+          description: Hz; the receiver's tuning
+        channel_frequency:
+          anyOf:
+          - type: number
+            maximum: 100000000000.0
+            minimum: 1000000.0
+          - type: 'null'
+          title: Channel Frequency
+          description: Hz; where the signal is, if not at center_frequency
+        spreading_factor:
+          type: integer
+          maximum: 12.0
+          minimum: 7.0
+          title: Spreading Factor
+          description: LoRa
+          default: 7
+        bandwidth:
+          $ref: '#/components/schemas/Bandwidth'
+          description: LoRa, Hz
+          default: 125000
+        segment:
+          type: string
+          enum:
+          - preamble
+          - header
+          title: Segment
+          description: 'LoRa: the preamble, or the 8 explicit-header symbols'
+          default: preamble
+        packet_samples:
+          anyOf:
+          - type: integer
+            maximum: 2147483648.0
+            minimum: 128.0
+          - type: 'null'
+          title: Packet Samples
+          description: The body is packets of this length, each with one burst
+        receiver:
+          type: string
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          title: Receiver
+          description: The receiving radio
+          default: default
+      additionalProperties: false
+      type: object
+      required:
+      - protocol
+      - sample_rate
+      title: RadioSettings
+      description: Immutable and hashable, so work that depends on the settings alone can be cached.
+    Receivers:
+      properties:
+        receivers:
+          items:
+            additionalProperties: true
+            type: object
+          type: array
+          title: Receivers
+      type: object
+      required:
+      - receivers
+      title: Receivers
+    Rollback:
+      properties:
+        protocol:
+          type: string
+          enum:
+          - wifi
+          - lora
+          title: Protocol
+      additionalProperties: false
+      type: object
+      required:
+      - protocol
+      title: Rollback
+    ScanOptionsAndSettings:
+      type: object
+      properties:
+        group:
+          default: false
+          description: 'Add each burst''s `group`: 0 is the busiest transmitter, -1 a stray'
+          title: Group
+          type: boolean
+        protocol:
+          description: '`wifi` (802.11 legacy preamble, 20 MHz) or `lora`'
+          enum:
+          - wifi
+          - lora
+          title: Protocol
+          type: string
+        sample_rate:
+          description: Hz; at or above the signal's bandwidth
+          exclusiveMinimum: 0
+          title: Sample Rate
+          type: number
+        datatype:
+          default: cf32_le
+          description: SigMF name of the sample format
+          enum:
+          - cf32_le
+          - cf32_be
+          - cf64_le
+          - cf64_be
+          - ci16_le
+          - ci16_be
+          - ci8
+          - cu8
+          title: Datatype
+          type: string
+        center_frequency:
+          anyOf:
+          - maximum: 100000000000.0
+            minimum: 1000000.0
+            type: number
+          - type: 'null'
+          default: null
+          description: Hz; the receiver's tuning
+          title: Center Frequency
+        channel_frequency:
+          anyOf:
+          - maximum: 100000000000.0
+            minimum: 1000000.0
+            type: number
+          - type: 'null'
+          default: null
+          description: Hz; where the signal is, if not at center_frequency
+          title: Channel Frequency
+        spreading_factor:
+          default: 7
+          description: LoRa
+          maximum: 12
+          minimum: 7
+          title: Spreading Factor
+          type: integer
+        bandwidth:
+          $ref: '#/components/schemas/Bandwidth'
+          default: 125000
+          description: LoRa, Hz
+        segment:
+          default: preamble
+          description: 'LoRa: the preamble, or the 8 explicit-header symbols'
+          enum:
+          - preamble
+          - header
+          title: Segment
+          type: string
+        packet_samples:
+          anyOf:
+          - maximum: 2147483648
+            minimum: 128
+            type: integer
+          - type: 'null'
+          default: null
+          description: The body is packets of this length, each with one burst
+          title: Packet Samples
+        receiver:
+          default: default
+          description: The receiving radio
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          title: Receiver
+          type: string
+    TemplateSummary:
+      properties:
+        protocol:
+          type: string
+          enum:
+          - wifi
+          - lora
+          title: Protocol
+        receiver:
+          type: string
+          title: Receiver
+        setting:
+          type: string
+          title: Setting
+        bursts:
+          type: integer
+          title: Bursts
+        pending:
+          type: boolean
+          title: Pending
+        cfo_hz:
+          type: number
+          title: Cfo Hz
+        snr_db:
+          type: number
+          title: Snr Db
+        days:
+          type: integer
+          title: Days
+      type: object
+      required:
+      - protocol
+      - receiver
+      - setting
+      - bursts
+      - pending
+      - cfo_hz
+      - snr_db
+      - days
+      title: TemplateSummary
+      description: What is known of a device under one receiver and radio setting.
+    Verdict:
+      properties:
+        decision:
+          type: string
+          enum:
+          - accept
+          - reject
+          - inconclusive
+          title: Decision
+          description: Only `accept` authenticates
+        device_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Device Id
+          description: Null unless accepted
+        confidence:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Confidence
+          description: The probability that the first candidate is the sender
+        reason:
+          anyOf:
+          - type: string
+            enum:
+            - unknown_transmitter
+            - claim_mismatch
+            - revoked
+            - no_burst
+            - low_snr
+            - clipped
+            - ambiguous
+            - mixed_transmitters
+            - not_comparable
+          - type: 'null'
+          title: Reason
+          description: Null when accepted
+        candidates:
+          items:
+            $ref: '#/components/schemas/Candidate'
+          type: array
+          title: Candidates
+          description: Best first; scores are log-likelihood ratios
+        bursts:
+          items:
+            $ref: '#/components/schemas/BurstReport'
+          type: array
+          title: Bursts
+          description: Every burst found, usable or not
+        model:
+          type: string
+          title: Model
+      type: object
+      required:
+      - decision
+      - device_id
+      - confidence
+      - reason
+      - candidates
+      - bursts
+      - model
+      title: Verdict
+    Verdicts:
+      properties:
+        verdicts:
+          items:
+            $ref: '#/components/schemas/Verdict'
+          title: Verdicts
+          type: array
+      required:
+      - verdicts
+      title: Verdicts
+      type: object
+    VerifyOptionsAndSettings:
+      type: object
+      properties:
+        device_id:
+          description: The identity that the sender claims
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          title: Device Id
+          type: string
+        protocol:
+          description: '`wifi` (802.11 legacy preamble, 20 MHz) or `lora`'
+          enum:
+          - wifi
+          - lora
+          title: Protocol
+          type: string
+        sample_rate:
+          description: Hz; at or above the signal's bandwidth
+          exclusiveMinimum: 0
+          title: Sample Rate
+          type: number
+        datatype:
+          default: cf32_le
+          description: SigMF name of the sample format
+          enum:
+          - cf32_le
+          - cf32_be
+          - cf64_le
+          - cf64_be
+          - ci16_le
+          - ci16_be
+          - ci8
+          - cu8
+          title: Datatype
+          type: string
+        center_frequency:
+          anyOf:
+          - maximum: 100000000000.0
+            minimum: 1000000.0
+            type: number
+          - type: 'null'
+          default: null
+          description: Hz; the receiver's tuning
+          title: Center Frequency
+        channel_frequency:
+          anyOf:
+          - maximum: 100000000000.0
+            minimum: 1000000.0
+            type: number
+          - type: 'null'
+          default: null
+          description: Hz; where the signal is, if not at center_frequency
+          title: Channel Frequency
+        spreading_factor:
+          default: 7
+          description: LoRa
+          maximum: 12
+          minimum: 7
+          title: Spreading Factor
+          type: integer
+        bandwidth:
+          $ref: '#/components/schemas/Bandwidth'
+          default: 125000
+          description: LoRa, Hz
+        segment:
+          default: preamble
+          description: 'LoRa: the preamble, or the 8 explicit-header symbols'
+          enum:
+          - preamble
+          - header
+          title: Segment
+          type: string
+        packet_samples:
+          anyOf:
+          - maximum: 2147483648
+            minimum: 128
+            type: integer
+          - type: 'null'
+          default: null
+          description: The body is packets of this length, each with one burst
+          title: Packet Samples
+        receiver:
+          default: default
+          description: The receiving radio
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          title: Receiver
+          type: string
+  responses:
+    '400':
+      description: BAD_REQUEST
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/ProblemDocument'
+    '401':
+      description: UNAUTHORIZED
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/ProblemDocument'
+    '403':
+      description: FORBIDDEN
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/ProblemDocument'
+    '404':
+      description: NOT_FOUND
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/ProblemDocument'
+    '409':
+      description: CONFLICT
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/ProblemDocument'
+    '413':
+      description: REQUEST_ENTITY_TOO_LARGE
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/ProblemDocument'
+    '415':
+      description: UNSUPPORTED_MEDIA_TYPE
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/ProblemDocument'
+    '422':
+      description: UNPROCESSABLE_ENTITY
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/ProblemDocument'
+    '429':
+      description: TOO_MANY_REQUESTS
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/ProblemDocument'
+    '503':
+      description: SERVICE_UNAVAILABLE
+      content:
+        application/problem+json:
+          schema:
+            $ref: '#/components/schemas/ProblemDocument'
+  securitySchemes:
+    key:
+      type: http
+      scheme: bearer
+security:
+- key: []

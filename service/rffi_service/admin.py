@@ -1,0 +1,116 @@
+"""Changes made straight in the data folder, with or without a service running on it."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+from rffi_store.enrolment import prepare_enrolment
+from rffi_store.model import Model
+
+from rffi_radio.samples import Buffer
+from rffi_radio.settings import NAME_PATTERN, Protocol, RadioSettings
+from rffi_service import promotion
+from rffi_service.config import Config
+from rffi_service.database import keys
+from rffi_service.database.engine import Database
+from rffi_service.database.enrolments import Receipt, add_enrolment
+from rffi_service.database.events import Actor, read_mark
+from rffi_service.database.models import activate, read_active
+from rffi_service.doorbell import Doorbell
+from rffi_service.lanes import Lane
+from rffi_service.logs import log
+from rffi_store.bundle import Bundle, starter
+from rffi_store.store import PROTOCOLS, ModelStore
+
+COMMAND_LINE = Actor("command-line")
+SETUP = Actor("first-start")
+
+
+@contextmanager
+def opened(config: Config, *, create: bool = True) -> Iterator[tuple[Database, ModelStore]]:
+    """Set up or upgrade the data folder and open it. Afterwards, tell any service running on it to look again."""
+    if not (create or (config.models_dir if config.url else config.sqlite_path).exists()):
+        raise ValueError(f"{config.data_dir} is not an rffi data folder: pass --data-dir, or run `rffi serve` first")
+    config.data_dir.mkdir(0o700, parents=True, exist_ok=True)
+    doorbell, store = Doorbell(config.data_dir), ModelStore(config.models_dir)
+    with closing(Database.of(config)) as database:
+        database.migrate()
+        _activate_starters(database, store)
+        try:
+            yield database, store
+        finally:
+            doorbell.ring()
+
+
+def prepare(config: Config) -> None:
+    """Do what a service's first start needs; later starts find it done."""
+    with opened(config) as (database, _):
+        if config.admin_key is None:
+            _save_admin_key(database, config.data_dir / "admin.key")
+
+
+def active_bundle(data_dir: Path, protocol: Protocol) -> Bundle:
+    with opened(Config.load(data_dir=data_dir)) as (database, store), database.read() as connection:
+        return read_active(connection)[protocol].open(store)
+
+
+def promote(data_dir: Path, name: str) -> Bundle:
+    with opened(Config.load(data_dir=data_dir)) as (database, store):
+        return promotion.promote(database, store, COMMAND_LINE, name)
+
+
+def enrol(data_dir: Path, device_id: str, body: Buffer, settings: RadioSettings, force: bool = False) -> Receipt:
+    with enrolling(data_dir, settings.protocol) as enrol_one:
+        return enrol_one(device_id, body, settings, force)
+
+
+@contextmanager
+def enrolling(data_dir: Path, protocol: Protocol) -> Iterator[Callable[[str, Buffer, RadioSettings, bool], Receipt]]:
+    """Yield a function like `enrol` that loads the model and the gallery once for all its calls."""
+    config = Config.load(data_dir=data_dir)
+    with opened(config) as (database, store):
+        with database.read() as connection:
+            model = Model(read_active(connection)[protocol].open(store), "cpu")
+        lane = Lane.load(database, model, config.stranger_accept_rate)
+
+        def enrol_one(device_id: str, body: Buffer, settings: RadioSettings, force: bool) -> Receipt:
+            nonlocal lane
+            if len(device_id) > 128 or not re.fullmatch(NAME_PATTERN, device_id):
+                raise ValueError(f"device_id: {device_id!r} is not 1 to 128 letters, digits and ._:-")
+            with database.read() as connection:
+                lane = lane.advanced(connection, read_mark(connection))
+            enrolment = prepare_enrolment(model, lane.gallery, device_id, body, settings, force=force)
+            with database.write() as connection:
+                return add_enrolment(connection, COMMAND_LINE, device_id, enrolment, model.checksum, forced=force)
+
+        yield enrol_one
+
+
+def _activate_starters(database: Database, store: ModelStore) -> None:
+    """Only where a protocol has no active model, so an upgraded package never replaces one."""
+    with database.read() as connection:
+        if read_active(connection).keys() >= set(PROTOCOLS):
+            return
+    with database.write() as connection:
+        for protocol in PROTOCOLS:
+            if protocol not in read_active(connection):
+                activate(connection, SETUP, promotion.adopt(store, starter(protocol)))
+
+
+def _save_admin_key(database: Database, path: Path) -> None:
+    """The file is written before the database knows the key, so a crash cannot leave a key that nobody holds."""
+    with database.write() as connection:
+        if not path.exists():
+            with NamedTemporaryFile("w", dir=path.parent, delete=False) as file:  # mode 0600
+                print(keys.new_secret(), file=file, flush=True)
+                os.fsync(file.fileno())
+            Path(file.name).replace(path)
+            log.info("made an admin key and saved it in %s", path)
+        secret = path.read_text().strip()
+        if not secret:
+            raise ValueError(f"{path} is empty: delete it, and the next start makes a new key")
+        if not keys.is_known(connection, secret):
+            keys.create_key(connection, SETUP, keys.KeyRequest(name="admin", scopes=["admin"]), secret)

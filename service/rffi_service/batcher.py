@@ -1,0 +1,88 @@
+"""Answers the short requests that arrived in one turn of the event loop together. There is no timer."""
+
+import asyncio
+from collections import defaultdict
+from time import perf_counter
+from typing import NamedTuple
+
+from rffi_store.pipeline import Question, answer, find_bursts, scan
+
+from rffi_radio.samples import Buffer
+from rffi_service.follower import Follower
+from rffi_service.journal import Journal, Origin
+from rffi_service.lanes import Lane
+from rffi_service.metrics import Metrics
+from rffi_service.problems import Problem
+
+MAX_BATCH = 64
+
+
+class Job(NamedTuple):
+    origin: Origin
+    body: Buffer
+    per_burst: bool
+    verdicts: asyncio.Future[list[bytes]]
+
+
+class Batcher:
+    def __init__(self, depth: int, follower: Follower, journal: Journal, metrics: Metrics) -> None:
+        self._depth = depth
+        self._follower = follower
+        self._journal = journal
+        self._metrics = metrics
+        self._waiting: list[Job] = []
+
+    def ask(self, origin: Origin, body: Buffer, per_burst: bool) -> asyncio.Future[list[bytes]]:
+        """Promise the verdicts as JSON: one for the whole body, or one for each burst."""
+        if len(self._waiting) >= self._depth:
+            raise Problem(429, "queue", f"{self._depth} requests are already waiting")
+        loop = asyncio.get_running_loop()
+        if not self._waiting:
+            loop.call_soon(self._drain)
+        job = Job(origin, body, per_burst, loop.create_future())
+        self._waiting.append(job)
+        return job.verdicts
+
+    def _drain(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        by_protocol = defaultdict(list)
+        for job in waiting:
+            if not job.verdicts.cancelled():
+                by_protocol[job.origin.settings.protocol].append(job)
+        for protocol, jobs in by_protocol.items():
+            for first in range(0, len(jobs), MAX_BATCH):
+                self._run(self._follower.snapshot.lanes[protocol], jobs[first : first + MAX_BATCH])
+
+    def _run(self, lane: Lane, jobs: list[Job]) -> None:
+        asked, started = [], perf_counter()
+        for job in jobs:
+            settings = job.origin.settings
+            try:
+                bursts = find_bursts(lane.model, job.body, settings)
+                if job.per_burst:
+                    answers = scan(lane.model, lane.gallery, bursts, settings)
+                    job.verdicts.set_result(self._journal.note(job.origin, answers))
+                else:
+                    asked.append((job, Question(bursts, settings, job.origin.claim)))
+            except Exception as error:
+                job.verdicts.set_exception(error)
+        if asked:
+            timings = {"front_end": perf_counter() - started}
+            self._answer(lane, asked, timings)
+            self._metrics.batch_size(lane.model.protocol).observe(len(asked))
+            for stage, seconds in timings.items():
+                self._metrics.stage_seconds(lane.model.protocol, stage).observe(seconds)
+
+    def _answer(self, lane: Lane, asked: list[tuple[Job, Question]], timings: dict[str, float]) -> None:
+        try:
+            answers = answer(lane.model, lane.gallery, [question for _, question in asked], timings)
+            for (job, _), result in zip(asked, answers, strict=True):
+                job.verdicts.set_result(self._journal.note(job.origin, (result,)))
+        except Exception as error:
+            if len(asked) == 1:
+                asked[0][0].verdicts.set_exception(error)
+                return
+            # Whichever request caused this must fail alone.
+            for job, question in asked:
+                if not job.verdicts.done():
+                    self._answer(lane, [(job, question)], timings)

@@ -1,0 +1,62 @@
+"""The service's settings: each comes from a flag, or else from the variable `RFFI_<NAME>`."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from rffi_store.runtime import Provider
+
+MEGABYTE = 1 << 20
+
+
+class Config(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="RFFI_", env_ignore_empty=True, frozen=True, allow_inf_nan=False)
+
+    data_dir: Path = Path("rffi-data")
+    database_url: SecretStr | None = None
+    admin_key: SecretStr | None = None
+
+    host: str = "127.0.0.1"
+    port: int = Field(default=8000, ge=0, le=65535)
+    workers: int = Field(default=1, ge=1)
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    provider: Provider = "auto"
+    stranger_accept_rate: float = Field(default=0.01, gt=0, lt=1)
+
+    max_body_mb: int = Field(default=256, ge=1)
+    max_scan_mb: int = Field(default=2048, ge=1)
+    max_json_mb: int = Field(default=32, ge=1)
+    max_bursts: int = Field(default=10_000, ge=1)
+    max_scan_bursts: int = Field(default=100_000, ge=1)
+    queue_depth: int = Field(default=512, ge=1)
+    max_long_requests: int = Field(default=64, ge=1)
+    client_timeout_s: float = Field(default=10, gt=0)
+    drain_s: int = Field(default=25, ge=1)
+
+    keep_verdicts: int = Field(default=200_000, ge=1)
+    keep_verdict_days: float = Field(default=30, gt=0)
+
+    @classmethod
+    def load(cls, **flags: Any) -> Self:
+        """Flags that are None fall back on the environment. A fault is named without its value, which may be secret."""
+        try:
+            return cls(**{name: value for name, value in flags.items() if value is not None})
+        except ValidationError as error:
+            first = error.errors()[0]
+            name = str(first["loc"][0])
+            raise ValueError(f"{name} (RFFI_{name.upper()}): {first['msg']}") from None
+
+    @property
+    def models_dir(self) -> Path:
+        return self.data_dir / "models"
+
+    @property
+    def sqlite_path(self) -> Path:
+        return self.data_dir / "rffi.db"
+
+    @property
+    def url(self) -> str:
+        return self.database_url.get_secret_value() if self.database_url else ""

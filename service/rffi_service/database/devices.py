@@ -1,0 +1,81 @@
+"""Devices: their labels and flags, when each was last accepted, and erasure."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import BaseModel, ConfigDict, Field, StrictBool
+from sqlalchemy import Connection, RowMapping, Text, bindparam, cast, delete, func, or_, select, update
+
+from rffi_service.database.events import Actor, ChangeKind, record_change
+from rffi_service.database.receivers import forget_untracked_offsets
+from rffi_service.database.tables import devices, enrolments
+from rffi_service.problems import Problem
+
+Labels = dict[Annotated[str, Field(min_length=1, max_length=128)], Annotated[str, Field(max_length=1024)]]
+
+
+class DeviceChange(BaseModel):
+    """What is left out, or null, stays as it is."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    labels: Labels | None = Field(None, max_length=32, description="Free text; replaces all labels")
+    revoked: StrictBool | None = Field(None, description="A revoked device is still recognised, and is rejected")
+    reference: StrictBool | None = Field(None, description="Track each receiver's drift from this device's bursts")
+
+
+class Sighting(NamedTuple):
+    last_seen: float
+    last_score: float
+    cfo_drift_hz: float | None
+
+
+def get_device(connection: Connection, device_id: str) -> RowMapping:
+    row = connection.execute(select(devices).where(devices.c.device_id == device_id)).mappings().first()
+    if row is None:
+        raise Problem(404, "device_id", f"{device_id} is not enrolled")
+    return row
+
+
+def list_devices(connection: Connection, after: str, limit: int, search: str) -> tuple[list[RowMapping], int]:
+    """Return one page in order of id, and how many devices match in all."""
+    texts = (devices.c.device_id, cast(devices.c.labels, Text))
+    matching = [or_(*(text.icontains(search, autoescape=True) for text in texts))] if search else []
+    page = select(devices).where(*matching, devices.c.device_id > after).order_by(devices.c.device_id).limit(limit)
+    total = connection.execute(select(func.count()).select_from(devices).where(*matching)).scalar_one()
+    return list(connection.execute(page).mappings()), total
+
+
+def list_enrolments(connection: Connection, device_id: str) -> list[RowMapping]:
+    query = select(enrolments).where(enrolments.c.device_id == device_id).order_by(enrolments.c.created)
+    return list(connection.execute(query).mappings())
+
+
+def change_device(connection: Connection, actor: Actor, device_id: str, change: DeviceChange) -> None:
+    device = get_device(connection, device_id)
+    values: dict[str, Any] = {k: v for k, v in change.model_dump(exclude_none=True).items() if v != device[k]}
+    if not values:
+        return
+    connection.execute(update(devices).where(devices.c.device_id == device_id).values(values))
+    if values.get("reference") is False or (device["reference"] and change.revoked):
+        forget_untracked_offsets(connection)
+    kind: ChangeKind = "device_updated"
+    if "revoked" in values:
+        kind = "device_revoked" if change.revoked else "device_reinstated"
+    record_change(connection, actor, kind, device_id, **values)
+
+
+def delete_device(connection: Connection, actor: Actor, device_id: str) -> None:
+    """Its enrolments, bursts and fingerprints go with it."""
+    device = get_device(connection, device_id)
+    connection.execute(delete(devices).where(devices.c.device_id == device_id))
+    if device["reference"]:
+        forget_untracked_offsets(connection)
+    record_change(connection, actor, "device_deleted", device_id)
+
+
+def note_sightings(connection: Connection, sightings: Mapping[str, Sighting]) -> None:
+    """Keep the latest, whichever worker writes last."""
+    later = func.coalesce(devices.c.last_seen, devices.c.created) <= bindparam("at")
+    rows = [{"seen": device_id, "at": s.last_seen, **s._asdict()} for device_id, s in sightings.items()]
+    connection.execute(update(devices).where(devices.c.device_id == bindparam("seen"), later), rows)

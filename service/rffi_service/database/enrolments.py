@@ -1,0 +1,155 @@
+"""Enrolled bursts, and the cache of their fingerprints."""
+
+import time
+import uuid
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection, Select, and_, insert, select
+
+from rffi_matching.fingerprints import Fingerprints, without_drift
+from rffi_matching.templates import Context
+from rffi_radio.settings import RadioSettings
+from rffi_service.database.engine import Database
+from rffi_service.database.events import Actor, record_change
+from rffi_service.database.receivers import read_offsets
+from rffi_service.database.tables import bursts, devices, enrolments, fingerprints
+from rffi_service.problems import Problem
+from rffi_store.enrolment import Enrolment, refingerprint
+from rffi_store.model import Model, context_of
+
+ENROLMENTS_PER_COMMIT = 50
+
+_parse_settings = lru_cache(maxsize=1024)(RadioSettings.model_validate_json)
+
+
+class Attempt(NamedTuple):
+    """An Idempotency-Key, and the digest of the request that carried it."""
+
+    key: str
+    digest: str
+
+
+class Receipt(NamedTuple):
+    enrolment_id: str
+    bursts_used: int
+    bursts_skipped: dict[str, int]
+    replayed: bool
+
+
+class Sitting(NamedTuple):
+    """One enrolment, as a model sees it, less the drift that its receiver had at the time."""
+
+    device_id: str
+    revoked: bool
+    reference: bool
+    context: Context
+    created: float
+    fingerprints: Fingerprints
+
+
+def earlier_receipt(connection: Connection, attempt: Attempt | None) -> Receipt | None:
+    row = attempt and connection.execute(select(enrolments).where(enrolments.c.idempotency_key == attempt.key)).first()
+    if not attempt or not row:
+        return None
+    if row.request_digest != attempt.digest:
+        raise Problem(422, "Idempotency-Key", "already used for another device, body or settings")
+    return Receipt(row.enrolment_id, row.bursts_used, row.bursts_skipped, replayed=True)
+
+
+def add_enrolment(
+    connection: Connection,
+    actor: Actor,
+    device_id: str,
+    enrolment: Enrolment,
+    checksum: str,
+    *,
+    forced: bool,
+    attempt: Attempt | None = None,
+) -> Receipt:
+    """Store the bursts with their fingerprints under the bundle `checksum`, creating the device if it is new."""
+    if receipt := earlier_receipt(connection, attempt):
+        return receipt
+    now, enrolment_id, settings = time.time(), uuid.uuid4().hex, enrolment.settings
+    if connection.scalar(select(devices.c.device_id).where(devices.c.device_id == device_id)) is None:
+        device = {"device_id": device_id, "labels": {}, "revoked": False, "reference": False, "created": now}
+        connection.execute(insert(devices), device)
+    summary = {
+        "enrolment_id": enrolment_id,
+        "protocol": settings.protocol,
+        "bursts_used": len(enrolment.excerpts),
+        "forced": forced,
+    }
+    row = {
+        "device_id": device_id,
+        "settings": settings.model_dump_json(warnings=False),
+        "created": now,
+        "receiver_offset_ppm": read_offsets(connection, settings.protocol).get(settings.receiver, 0.0),
+        "bursts_skipped": enrolment.skipped,
+        "idempotency_key": attempt and attempt.key,
+        "request_digest": attempt and attempt.digest,
+    }
+    connection.execute(insert(enrolments), summary | row)
+    connection.execute(
+        insert(bursts),
+        [{"enrolment_id": enrolment_id, "position": i, "samples": data} for i, data in enumerate(enrolment.excerpts)],
+    )
+    _cache(connection, enrolment_id, checksum, enrolment.fingerprints)
+    record_change(connection, actor, "device_enrolled", device_id, **summary)
+    return Receipt(enrolment_id, len(enrolment.excerpts), enrolment.skipped, replayed=False)
+
+
+def read_sittings(connection: Connection, model: Model, only: Select[Any] | None = None) -> Iterator[Sitting]:
+    """Yield the enrolments of `only` these devices, or of all, oldest first.
+
+    One that was stored while the model was being changed is not in this model's cache, and is computed here.
+    """
+    query = _under(model).join_from(enrolments, devices).order_by(enrolments.c.created, enrolments.c.enrolment_id)
+    query = query.add_columns(
+        *devices.c["device_id", "revoked", "reference"],
+        *enrolments.c["created", "receiver_offset_ppm"],
+        *fingerprints.c["width", "data"],
+    )
+    if only is not None:
+        query = query.where(enrolments.c.device_id.in_(only))
+    for enrolment_id, settings, device_id, revoked, reference, created, ppm, width, data in connection.execute(query):
+        if data is None:
+            prints = _recompute(connection, model, enrolment_id, settings)
+        else:
+            prints = np.frombuffer(data, "<f4").reshape(-1, width)
+        context = context_of(_parse_settings(settings))
+        if ppm:
+            prints = without_drift(prints, ppm, model.calibration.of(context.setting).carrier_hz)
+        yield Sitting(device_id, revoked, reference, context, created, prints)
+
+
+def fill_cache(database: Database, model: Model) -> None:
+    """Fingerprint every enrolment that this model has not seen, without holding up other writers."""
+    uncached = _under(model).where(fingerprints.c.checksum.is_(None))
+    with database.read() as connection:
+        missing = connection.execute(uncached).all()
+    for first in range(0, len(missing), ENROLMENTS_PER_COMMIT):
+        with database.read() as connection:
+            done = {row[0]: _recompute(connection, model, *row) for row in missing[first:][:ENROLMENTS_PER_COMMIT]}
+        with database.write() as connection:
+            for enrolment_id, _ in connection.execute(uncached.where(enrolments.c.enrolment_id.in_(done))).all():
+                _cache(connection, enrolment_id, model.checksum, done[enrolment_id])
+
+
+def _under(model: Model) -> Select[*tuple[Any, ...]]:
+    """The model's protocol's enrolments, joined to their cached fingerprints where there are any."""
+    cached = and_(fingerprints.c.enrolment_id == enrolments.c.enrolment_id, fingerprints.c.checksum == model.checksum)
+    query = select(enrolments.c.enrolment_id, enrolments.c.settings).outerjoin_from(enrolments, fingerprints, cached)
+    return query.where(enrolments.c.protocol == model.protocol)
+
+
+def _recompute(connection: Connection, model: Model, enrolment_id: str, settings: str) -> Fingerprints:
+    query = select(bursts.c.samples).where(bursts.c.enrolment_id == enrolment_id).order_by(bursts.c.position)
+    return refingerprint(model, connection.scalars(query).all(), _parse_settings(settings))
+
+
+def _cache(connection: Connection, enrolment_id: str, checksum: str, prints: Fingerprints) -> None:
+    row = {"enrolment_id": enrolment_id, "checksum": checksum, "width": prints.shape[1]}
+    connection.execute(insert(fingerprints), row | {"data": prints.astype("<f4").tobytes()})

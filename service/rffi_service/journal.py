@@ -1,0 +1,152 @@
+"""What follows from verdicts, kept off the request path: the verdict log, sightings and receivers' drift."""
+
+import asyncio
+import math
+import time
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import orjson
+
+from rffi_matching.drift import OffsetTracker
+from rffi_radio.settings import RadioSettings
+from rffi_service.config import Config
+from rffi_service.database.devices import Sighting, note_sightings
+from rffi_service.database.engine import Database
+from rffi_service.database.events import append_verdicts, prune_verdicts
+from rffi_service.database.receivers import store_offset
+from rffi_service.follower import Follower
+from rffi_service.logs import log
+from rffi_service.metrics import Metrics
+from rffi_store.pipeline import Answer
+
+FLUSH_S = 0.25
+PRUNE_S = 5.0
+MAX_WAITING = 50_000
+OVERRULED_PPM = 0.05
+LOGGED_BURSTS = 8
+
+Place = tuple[str, str]  # protocol and receiver
+
+
+class Origin(NamedTuple):
+    """The request that a verdict answers."""
+
+    endpoint: str
+    actor: str
+    request_id: str
+    settings: RadioSettings
+    claim: str | None = None
+
+
+class Journal:
+    """`note` may be called from any thread; everything else that is written happens on the journal's own."""
+
+    def __init__(self, config: Config, database: Database, follower: Follower, metrics: Metrics) -> None:
+        self._config = config
+        self._database = database
+        self._follower = follower
+        self._metrics = metrics
+        self._writer = ThreadPoolExecutor(1, "journal")
+        self._lines: deque[tuple[float, bytes]] = deque()
+        self._references: deque[tuple[str, str, float]] = deque(maxlen=MAX_WAITING)
+        self._sightings: dict[str, Sighting] = {}
+        self._trackers: dict[Place, OffsetTracker] = defaultdict(OffsetTracker)
+        self._stored: dict[Place, float] = {}
+        self._offsets: dict[Place, float] = {}
+        self._pruned = -PRUNE_S
+        self._failing = False
+        self._flushing = asyncio.Lock()
+
+    def note(self, origin: Origin, answers: Sequence[Answer]) -> list[bytes]:
+        """Count the verdicts and queue them for the log; return each as JSON."""
+        now, settings, texts = time.time(), origin.settings, []
+        details = {"endpoint": origin.endpoint, "protocol": settings.protocol, "receiver": settings.receiver}
+        for verdict, reference_offset, drift_hz in answers:
+            text = orjson.dumps(verdict)
+            texts.append(text)
+            device_id, reason, bursts = verdict["device_id"], verdict["reason"], verdict["bursts"]
+            self._metrics.verdicts(settings.protocol, verdict["decision"], reason or "none").inc()
+            if device_id:
+                self._sightings[device_id] = Sighting(now, verdict["candidates"][0]["score"], drift_hz)
+            elif reason == "revoked" and verdict["candidates"]:
+                device_id = verdict["candidates"][0]["device_id"]
+            if reference_offset is not None:
+                self._references.append((settings.protocol, settings.receiver, reference_offset))
+            if len(self._lines) >= MAX_WAITING:
+                self._metrics.dropped.inc()
+                continue
+            logged = (
+                orjson.Fragment(text) if len(bursts) <= LOGGED_BURSTS else {**verdict, "bursts": bursts[:LOGGED_BURSTS]}
+            )
+            event = {
+                "time": now,
+                "kind": "verdict",
+                "actor": origin.actor,
+                "request_id": origin.request_id,
+                "device_id": origin.claim or device_id,
+                "details": details,
+                "verdict": logged,
+            }
+            self._lines.append((now, orjson.dumps(event)))
+        return texts
+
+    async def run(self) -> None:
+        while True:
+            await asyncio.sleep(FLUSH_S)
+            await self.flush()
+
+    async def flush(self) -> None:
+        """Write what is waiting. If that fails it waits on, and later verdicts are dropped once room runs out."""
+        async with self._flushing:
+            await self._flush()
+
+    async def _flush(self) -> None:
+        try:
+            moved = await asyncio.get_running_loop().run_in_executor(self._writer, self._write)
+        except Exception as error:
+            if not self._failing:
+                log.error("cannot write the verdict log: %s", error, exc_info=not isinstance(error, OSError))
+            self._failing = True
+            return
+        self._failing = False
+        if moved:
+            await self._follower.announce()
+
+    def _write(self) -> bool:
+        """Return whether a receiver's offset moved."""
+        self._track()
+        prune = time.monotonic() - self._pruned > PRUNE_S
+        if not (self._lines or self._sightings or self._offsets or prune):
+            return False
+        lines = list(self._lines)
+        sightings = {device_id: self._sightings.pop(device_id) for device_id in list(self._sightings)}
+        with self._database.write() as connection:
+            if prune:
+                prune_verdicts(connection, self._config.keep_verdicts, self._config.keep_verdict_days)
+            if lines:
+                append_verdicts(connection, lines)
+            if sightings:
+                note_sightings(connection, sightings)
+            for (protocol, receiver), offset in self._offsets.items():
+                store_offset(connection, protocol, receiver, offset)
+        for _ in lines:
+            self._lines.popleft()
+        if prune:
+            self._pruned = time.monotonic()
+        self._stored |= self._offsets
+        moved, self._offsets = bool(self._offsets), {}
+        return moved
+
+    def _track(self) -> None:
+        lanes = self._follower.snapshot.lanes
+        for (protocol, receiver), ours in list(self._stored.items()):
+            # A tracker reports only changes from its own last report, which may since have been erased or replaced.
+            if abs(lanes[protocol].offsets.get(receiver, math.inf) - ours) > OVERRULED_PPM:
+                del self._stored[protocol, receiver], self._trackers[protocol, receiver]
+        for _ in range(len(self._references)):
+            protocol, receiver, observed = self._references.popleft()
+            if (offset := self._trackers[protocol, receiver].observe(receiver, observed)) is not None:
+                self._offsets[protocol, receiver] = offset

@@ -1,0 +1,78 @@
+"""One protocol's model together with the gallery that it fingerprinted, so that the two are never mixed."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from sqlalchemy import Connection
+
+from rffi_matching.gallery import Gallery
+from rffi_matching.templates import Context, Template, build_template
+from rffi_service.database.engine import Database
+from rffi_service.database.enrolments import Sitting, fill_cache, read_sittings
+from rffi_service.database.events import Mark, devices_changed_since, read_mark
+from rffi_service.database.receivers import read_offsets
+from rffi_store.model import Model
+
+
+class Member(NamedTuple):
+    templates: list[Template]
+    revoked: bool
+    reference: bool
+
+
+class Lane(NamedTuple):
+    """Immutable: a request uses one lane from start to end."""
+
+    model: Model
+    gallery: Gallery
+    members: Mapping[str, Member]
+    offsets: Mapping[str, float]
+    stranger_accept_rate: float
+    mark: Mark
+
+    @classmethod
+    def load(cls, database: Database, model: Model, stranger_accept_rate: float) -> "Lane":
+        fill_cache(database, model)
+        with database.read() as connection:
+            return cls._build(connection, model, _members(read_sittings(connection, model)), stranger_accept_rate)
+
+    def advanced(self, connection: Connection, mark: Mark) -> "Lane":
+        """Return this lane as of `mark`, rebuilding the templates of changed devices alone."""
+        if mark == self.mark:
+            return self
+        if not mark.follows(self.mark):
+            members = _members(read_sittings(connection, self.model))
+        else:
+            changed = devices_changed_since(self.mark.revision)
+            fresh = _members(read_sittings(connection, self.model, changed))
+            stale = self.members.keys() & set(connection.scalars(changed))
+            if not fresh and not stale and read_offsets(connection, self.model.protocol) == self.offsets:
+                return self._replace(mark=mark)
+            members = {name: member for name, member in self.members.items() if name not in stale} | fresh
+        return self._build(connection, self.model, members, self.stranger_accept_rate)
+
+    @classmethod
+    def _build(cls, connection: Connection, model: Model, members: dict[str, Member], rate: float) -> "Lane":
+        offsets = read_offsets(connection, model.protocol)
+        gallery = Gallery(
+            model.calibration,
+            [template for member in members.values() for template in member.templates],
+            revoked={name for name, member in members.items() if member.revoked},
+            references={name for name, member in members.items() if member.reference},
+            receiver_offsets=offsets,
+            stranger_accept_rate=rate,
+        )
+        return cls(model, gallery, members, offsets, rate, read_mark(connection))
+
+
+def _members(sittings: Iterable[Sitting]) -> dict[str, Member]:
+    groups: dict[tuple[str, Context], list[Sitting]] = defaultdict(list)
+    for sitting in sittings:
+        if len(sitting.fingerprints):
+            groups[sitting.device_id, sitting.context].append(sitting)
+    members: dict[str, Member] = {}
+    for (device_id, context), group in groups.items():
+        template = build_template(device_id, context, [s.fingerprints for s in group], [s.created for s in group])
+        members.setdefault(device_id, Member([], group[0].revoked, group[0].reference)).templates.append(template)
+    return members

@@ -1,0 +1,140 @@
+"""`/devices`."""
+
+import asyncio
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Path, Query, Response
+from pydantic import BaseModel, Field, Json
+from rffi_matching.templates import Template
+from sqlalchemy import RowMapping
+
+from rffi_radio.settings import NAME_PATTERN, Protocol, RadioSettings
+from rffi_service.database import devices
+from rffi_service.database.engine import DatabaseUnavailable
+from rffi_service.follower import Snapshot
+from rffi_service.routes.access import AdminCall
+
+router = APIRouter(tags=["devices"])
+
+State = Literal["pending", "active", "revoked"]
+DeviceId = Annotated[str, Path(pattern=NAME_PATTERN, max_length=128)]
+
+
+class TemplateSummary(BaseModel):
+    """What is known of a device under one receiver and radio setting."""
+
+    protocol: Protocol
+    receiver: str
+    setting: str
+    bursts: int
+    pending: bool
+    cfo_hz: float
+    snr_db: float
+    days: int
+
+
+class Device(BaseModel):
+    device_id: str
+    state: State = Field(description="`pending` until some template has enough bursts")
+    revoked: bool
+    reference: bool
+    labels: dict[str, str]
+    bursts: int
+    created: datetime
+    last_seen: datetime | None = Field(description="When it was last accepted")
+    last_score: float | None
+    cfo_drift_hz: float | None = Field(description="How far its carrier then lay from its template")
+    templates: list[TemplateSummary]
+
+
+class EnrolmentSummary(BaseModel):
+    enrolment_id: str
+    created: datetime
+    settings: Json[RadioSettings]
+    bursts_used: int
+    bursts_skipped: dict[str, int]
+    forced: bool
+
+
+class DeviceDetail(Device):
+    enrolments: list[EnrolmentSummary]
+
+
+class DevicePage(BaseModel):
+    devices: list[Device]
+    total: int = Field(description="On all pages")
+    next: str | None = Field(description="Pass this as `after` for the next page")
+
+
+def state_of(revoked: bool, templates: Iterable[Template]) -> State:
+    if revoked:
+        return "revoked"
+    return "pending" if all(template.pending for template in templates) else "active"
+
+
+@router.get("/devices", response_model=DevicePage)
+async def list_devices(
+    call: AdminCall,
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 1000,
+    after: Annotated[str, Query(pattern=r"^[A-Za-z0-9._:-]*$", max_length=128)] = "",
+    search: Annotated[str, Query(pattern=r"^[^\x00]*$", max_length=128, description="Part of an id or a label")] = "",
+) -> Response:
+    """List devices in order of id."""
+    rows, total = await call.worker.read(lambda connection: devices.list_devices(connection, after, limit + 1, search))
+    snapshot = call.worker.follower.snapshot
+
+    def render() -> str:
+        shown = [Device(**_describe(row, snapshot)) for row in rows[:limit]]
+        return DevicePage(
+            devices=shown, total=total, next=shown[-1].device_id if rows[limit:] else None
+        ).model_dump_json()
+
+    return Response(await call.worker.compute(render), media_type="application/json")
+
+
+@router.get("/devices/{device_id}")
+async def get_device(call: AdminCall, device_id: DeviceId) -> DeviceDetail:
+    """Show a device, its templates and its enrolments."""
+    await call.worker.journal.flush()
+    row, enrolments = await call.worker.read(
+        lambda connection: (devices.get_device(connection, device_id), devices.list_enrolments(connection, device_id))
+    )
+    history = [EnrolmentSummary.model_validate(dict(enrolment)) for enrolment in enrolments]
+    return DeviceDetail(**_describe(row, call.worker.follower.snapshot), enrolments=history)
+
+
+@router.patch("/devices/{device_id}")
+async def change_device(call: AdminCall, device_id: DeviceId, change: devices.DeviceChange) -> DeviceDetail:
+    """Label, revoke or reinstate a device, or make it a reference."""
+    await call.worker.change(lambda connection: devices.change_device(connection, call.actor, device_id, change))
+    return await get_device(call, device_id)
+
+
+@router.delete("/devices/{device_id}", status_code=204)
+async def delete_device(call: AdminCall, device_id: DeviceId) -> None:
+    """Erase a device with its samples and fingerprints. Its events stay."""
+    await call.worker.change(lambda connection: devices.delete_device(connection, call.actor, device_id))
+    with suppress(DatabaseUnavailable):
+        await asyncio.to_thread(call.worker.database.scrub)
+
+
+def _describe(row: RowMapping, snapshot: Snapshot) -> dict[str, Any]:
+    templates = [
+        (protocol, template)
+        for protocol, lane in snapshot.lanes.items()
+        if (member := lane.members.get(row["device_id"]))
+        for template in member.templates
+    ]
+    return {
+        **row,
+        "state": state_of(row["revoked"], (template for _, template in templates)),
+        "bursts": sum(template.bursts for _, template in templates),
+        "templates": [
+            {"protocol": protocol, **template.context._asdict()}
+            | {name: getattr(template, name) for name in ("bursts", "pending", "cfo_hz", "snr_db", "days")}
+            for protocol, template in templates
+        ],
+    }

@@ -1,0 +1,83 @@
+"""`/enroll`."""
+
+import hashlib
+import re
+
+from pydantic import BaseModel, Field
+from rffi_store.enrolment import prepare_enrolment
+
+from rffi_radio.samples import Buffer
+from rffi_radio.settings import RadioSettings
+from rffi_service.database.enrolments import Attempt, Receipt, add_enrolment, earlier_receipt
+from rffi_service.problems import Problem
+from rffi_service.routes.devices import State, state_of
+from rffi_service.routes.verdicts import check_burst_count, check_packet_count
+from rffi_service.web.call import Call
+from rffi_service.web.parameters import EnrollOptions
+from rffi_service.web.uploads import open_upload
+
+IDEMPOTENCY_KEY = r"^[!-~]([ -~]{0,253}[!-~])?$"
+
+
+class Enrolled(BaseModel):
+    device_id: str
+    state: State = Field(description="Under this protocol; a `pending` device needs more bursts to be accepted")
+    enrolment_id: str
+    bursts_used: int
+    bursts_skipped: dict[str, int] = Field(description="By reason")
+    bursts_total: int = Field(description="All that the device has under this protocol")
+    model: str
+    replayed: bool = Field(description="An earlier request with this Idempotency-Key had already stored the bursts")
+
+
+async def enroll(call: Call) -> bytes:
+    """Add the body's bursts to a device, creating it if it is new. The answer follows the commit."""
+    worker = call.worker
+    with worker.long_request():
+        async with open_upload(call, EnrollOptions, worker.config.max_body_mb) as (upload, options):
+            check_packet_count(upload.size or 0, upload.settings, worker.config.max_bursts)
+            settings, body = upload.settings, await upload.read()
+        attempt = await _attempt(call, options, settings, body)
+        async with worker.enrolling:
+            receipt = await worker.read(lambda connection: earlier_receipt(connection, attempt)) if attempt else None
+            receipt = receipt or await _store(call, options, settings, body, attempt)
+    lane = worker.follower.snapshot.lanes[settings.protocol]
+    member = lane.members.get(options.device_id)
+    templates = member.templates if member else []
+    enrolled = Enrolled(
+        device_id=options.device_id,
+        state=state_of(bool(member and member.revoked), templates),
+        bursts_total=sum(template.bursts for template in templates),
+        model=lane.model.name,
+        **receipt._asdict(),
+    )
+    return enrolled.model_dump_json().encode()
+
+
+async def _attempt(call: Call, options: EnrollOptions, settings: RadioSettings, body: Buffer) -> Attempt | None:
+    key = call.headers.get(b"idempotency-key", b"").decode("latin-1")
+    if not key:
+        return None
+    if not re.fullmatch(IDEMPOTENCY_KEY, key):
+        raise Problem(422, "Idempotency-Key", "must be 1 to 255 printable ASCII characters")
+    # `force` is left out: a request that is repeated with it is still the same enrolment.
+    stated = settings.model_dump_json(exclude_defaults=True, warnings=False)
+    digest = hashlib.sha256(f"{options.device_id} {options.group} {stated}".encode())
+    await call.worker.compute(lambda: digest.update(body))
+    return Attempt(key, digest.hexdigest())
+
+
+async def _store(
+    call: Call, options: EnrollOptions, settings: RadioSettings, body: Buffer, attempt: Attempt | None
+) -> Receipt:
+    worker, device_id, force = call.worker, options.device_id, options.force
+    model, gallery, *_ = (await worker.follower.current()).lanes[settings.protocol]
+    enrolment = await worker.compute(
+        lambda: prepare_enrolment(model, gallery, device_id, body, settings, force=force, group=options.group)
+    )
+    check_burst_count(len(enrolment.excerpts), worker.config.max_bursts)
+    return await worker.change(
+        lambda connection: add_enrolment(
+            connection, call.actor, device_id, enrolment, model.checksum, forced=force, attempt=attempt
+        )
+    )

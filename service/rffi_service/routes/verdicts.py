@@ -1,0 +1,143 @@
+"""`/identify`, `/verify` and `/scan`. Short bodies join a batch; long ones stream through a thread."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from pydantic import BaseModel
+from rffi_radio.scanning import Piece, Scanner
+from rffi_store.enrolment import group_capture
+from rffi_store.pipeline import Question, answer, is_short, scan
+from rffi_store.verdict import Verdict
+
+from rffi_radio.bursts import Bursts
+from rffi_radio.samples import bytes_per_sample, count_samples
+from rffi_radio.settings import RadioSettings
+from rffi_service.journal import Origin
+from rffi_service.lanes import Lane
+from rffi_service.problems import Problem
+from rffi_service.web.call import Call
+from rffi_service.web.parameters import Options, ScanOptions, VerifyOptions, parse_query
+from rffi_service.web.uploads import RAW, Upload, media_type, open_upload
+
+
+class Verdicts(BaseModel):
+    verdicts: list[Verdict]
+
+
+async def identify(call: Call) -> bytes:
+    """Give one verdict on who sent the body. Several bursts are fused, unless they come from different radios."""
+    return await _judge(call, Options)
+
+
+async def verify(call: Call) -> bytes:
+    """Give one verdict on whether the claimed device sent the body."""
+    return await _judge(call, VerifyOptions)
+
+
+async def scan_body(call: Call) -> bytes:
+    """Give a verdict on each burst, in order: for batches and long recordings."""
+    worker = call.worker
+    async with open_upload(call, ScanOptions, worker.config.max_scan_mb) as (upload, options):
+        origin = Origin("/scan", call.holder.name, call.request_id, upload.settings)
+        if _is_short(upload) and not options.group:
+            texts = await worker.batcher.ask(origin, await upload.read(), per_burst=True)
+        else:
+            with worker.long_request():
+                texts = await (_scan_groups if options.group else _scan_stream)(call, upload, origin)
+    return b'{"verdicts":[%b]}' % b",".join(texts)
+
+
+async def _judge(call: Call, kind: type[Options]) -> bytes:
+    worker, name, length = call.worker, call.holder.name, call.length
+    # The usual request, ahead of the general case because opening an upload would slow it by a few per cent.
+    if length and media_type(call) == RAW:
+        settings, options = parse_query(call.scope["query_string"], kind)
+        if is_short(length, settings):
+            origin = Origin(call.scope["path"], name, call.request_id, settings, _claim(options))
+            return (await worker.batcher.ask(origin, await call.read(length), per_burst=False))[0]
+    async with open_upload(call, kind, worker.config.max_body_mb) as (upload, options):
+        origin = Origin(call.scope["path"], name, call.request_id, upload.settings, _claim(options))
+        if _is_short(upload):
+            return (await worker.batcher.ask(origin, await upload.read(), per_burst=False))[0]
+        with worker.long_request():
+            parts: list[Bursts] = []
+            lane = await _stream(call, upload, worker.config.max_bursts, lambda _, bursts: parts.append(bursts))
+            question = Question(Bursts.join(parts), upload.settings, origin.claim)
+            answers = await worker.compute(lambda: answer(lane.model, lane.gallery, [question]))
+    return worker.journal.note(origin, answers)[0]
+
+
+def _claim(options: Options) -> str | None:
+    return options.device_id if type(options) is VerifyOptions else None
+
+
+def _is_short(upload: Upload) -> bool:
+    if upload.size is None:
+        return False
+    count_samples(upload.size, upload.settings.datatype)
+    return is_short(upload.size, upload.settings)
+
+
+async def _scan_stream(call: Call, upload: Upload, origin: Origin) -> list[bytes]:
+    texts: list[bytes] = []
+
+    def judge(lane: Lane, bursts: Bursts) -> None:
+        texts.extend(call.worker.journal.note(origin, scan(lane.model, lane.gallery, bursts, upload.settings)))
+
+    await _stream(call, upload, call.worker.config.max_scan_bursts, judge)
+    return texts
+
+
+async def _scan_groups(call: Call, upload: Upload, origin: Origin) -> list[bytes]:
+    worker, settings, body = call.worker, upload.settings, await upload.read()
+    check_packet_count(len(body), settings, worker.config.max_bursts)
+    lane = (await worker.follower.current()).lanes[settings.protocol]
+
+    def judge() -> list[bytes]:
+        bursts, groups = group_capture(lane.model, body, settings)
+        check_burst_count(len(bursts), worker.config.max_bursts)
+        answers = scan(lane.model, lane.gallery, bursts, settings)
+        for result, group in zip(answers, groups.tolist(), strict=True):
+            result.verdict["bursts"][0]["group"] = group
+        return worker.journal.note(origin, answers)
+
+    return await worker.compute(judge)
+
+
+async def _stream(call: Call, upload: Upload, most: int, take: Callable[[Lane, Bursts], None]) -> Lane:
+    """Hand each piece's bursts to `take`, on a thread, and return the lane as it stands at the end.
+
+    A long upload sees revocations made while it runs. It keeps the model that it started with.
+    """
+    worker, protocol, count = call.worker, upload.settings.protocol, 0
+    check_packet_count(upload.size or 0, upload.settings, most)
+    lane = worker.follower.snapshot.lanes[protocol]
+    scanner = await worker.compute(lambda: Scanner(upload.settings, lane.model.front_end))
+
+    async def step(pieces: Callable[[], Iterable[Piece]]) -> None:
+        nonlocal lane
+        lane = await worker.latest(lane)
+        await worker.compute(partial(work, pieces))
+
+    def work(pieces: Callable[[], Iterable[Piece]]) -> None:
+        nonlocal count
+        for piece in pieces():
+            count += len(piece.bursts)
+            check_burst_count(count, most)
+            take(lane, piece.bursts)
+
+    async for chunk in upload.chunks():
+        await step(partial(scanner.feed, chunk))
+    await step(scanner.finish)
+    return lane
+
+
+def check_packet_count(size: int, settings: RadioSettings, most: int) -> None:
+    """Refuse early where the body's size already tells how many bursts it holds."""
+    if settings.packet_samples:
+        check_burst_count(size // bytes_per_sample(settings.datatype) // settings.packet_samples, most)
+
+
+def check_burst_count(count: int, most: int) -> None:
+    if count > most:
+        raise Problem(413, "body", f"holds over {most:,} bursts, this call's limit; send it in parts")

@@ -1,0 +1,99 @@
+"""Runs the service under uvicorn."""
+
+import gc
+import logging.config
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from functools import partial
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import uvicorn
+from starlette.types import ASGIApp
+from threadpoolctl import threadpool_limits
+from uvicorn.supervisors import Multiprocess
+
+from rffi_service import admin
+from rffi_service.api import create_app
+from rffi_service.config import Config
+from rffi_service.logs import LOGGING, log
+from rffi_service.metrics import SHARED_FOLDER_VARIABLE
+from rffi_service.web.connection import GuardedConnection
+from rffi_service.worker import Worker
+
+# How long the event loop may wait for a computing thread to give up the interpreter; Python's default is 5 ms.
+SWITCH_INTERVAL_S = 0.0002
+STARTUP_FAILURE = 3  # the exit status that tells uvicorn not to start a worker again
+
+
+def serve(config: Config) -> None:
+    """Serve until SIGTERM or SIGINT, then finish the requests in hand."""
+    logging.config.dictConfig(LOGGING)
+    if config.tls_key and not config.tls_cert:
+        raise ValueError("--tls-key needs --tls-cert")
+    admin.prepare(config)
+    if config.workers == 1:
+        uvicorn.Server(server_config(config, _load_app(config))).run()
+        return
+    supervised = server_config(config, partial(_load_supervised_app, config), factory=True)
+    with TemporaryDirectory(prefix="rffi-metrics-") as folder:
+        os.environ[SHARED_FOLDER_VARIABLE] = folder
+        supervisor = Multiprocess(supervised, sockets=[supervised.bind_socket()])
+        supervisor.run()
+    if any(process.exitcode == STARTUP_FAILURE for process in supervisor.processes):
+        raise ValueError("a worker could not start; the log above says why")
+
+
+def server_config(config: Config, app: Any, *, factory: bool = False) -> uvicorn.Config:
+    connection: Any = partial(GuardedConnection, patience_s=config.client_timeout_s)
+    return uvicorn.Config(
+        app,
+        factory=factory,
+        host=config.host,
+        port=config.port,
+        workers=config.workers,
+        ssl_certfile=config.tls_cert,
+        ssl_keyfile=config.tls_key,
+        http=connection,
+        ws="none",
+        lifespan="on",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        # Longer than the usual proxy's 60 s, so that it is the client that closes an idle connection.
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=config.drain_s,
+        timeout_worker_healthcheck=60,
+    )
+
+
+def _load_app(config: Config) -> ASGIApp:
+    app = create_app(Worker(config))
+    threadpool_limits(1)
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
+    # What is loaded now lives for good, so the collector need never walk it.
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(20_000, 10, 10)
+    return app
+
+
+def _load_supervised_app(config: Config) -> ASGIApp:
+    logging.config.dictConfig(LOGGING)
+    # A worker that outlived a killed parent would keep the port from its successor.
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    try:
+        return _load_app(config)
+    except (ValueError, OSError) as error:
+        log.error("%s", error)
+        sys.exit(STARTUP_FAILURE)
+
+
+def _stop_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        signal.raise_signal(signal.SIGTERM)

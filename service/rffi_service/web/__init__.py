@@ -1,0 +1,1 @@
+"""HTTP plumbing: connections, keys, bodies and errors."""

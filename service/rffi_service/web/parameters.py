@@ -1,0 +1,80 @@
+"""What a call that takes samples accepts beside them: the radio settings, and that call's own options."""
+
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Annotated, Any, TypeVar, cast
+from urllib.parse import parse_qsl
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from rffi_radio.settings import NAME_PATTERN, RadioSettings
+from rffi_service.problems import Problem
+
+DeviceId = Annotated[str, Field(pattern=NAME_PATTERN, max_length=128)]
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class VerifyOptions(Options):
+    device_id: DeviceId = Field(description="The identity that the sender claims")
+
+
+class ScanOptions(Options):
+    group: bool = Field(default=False, description="Add each burst's `group`: 0 is the busiest transmitter, -1 a stray")
+
+
+class EnrollOptions(Options):
+    device_id: DeviceId = Field(description="Created if it is new")
+    force: bool = Field(default=False, description="Enrol despite a conflict")
+    group: int | None = Field(default=None, ge=0, description="Enrol only this transmitter, as `/scan` numbers them")
+
+
+Kind = TypeVar("Kind", bound=Options)
+
+
+def query_values(query: bytes) -> dict[str, Any]:
+    return merged(parse_qsl(query.decode("latin-1")))
+
+
+def merged(*sources: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Join settings from the query and the body. One that is given twice must agree with itself."""
+    values: dict[str, Any] = {}
+    for source in sources:
+        for name, value in source:
+            if value is not None and not _same(values.setdefault(name, value), value):
+                raise Problem(422, name, "given twice, with different values")
+    return values
+
+
+def split(values: Mapping[str, Any], kind: type[Kind]) -> tuple[dict[str, Any], Kind]:
+    """Return the radio settings as they were given, and the validated options."""
+    try:
+        options = kind.model_validate(values)
+    except ValidationError as error:
+        raise Problem.invalid(error) from None
+    return {name: value for name, value in values.items() if name not in kind.model_fields}, options
+
+
+def parse_query(query: bytes, kind: type[Kind]) -> tuple[RadioSettings, Kind]:
+    return cast("tuple[RadioSettings, Kind]", _parse_query(query, kind))
+
+
+@lru_cache(maxsize=4096)
+def _parse_query(query: bytes, kind: type[Options]) -> tuple[RadioSettings, Options]:
+    given, options = split(query_values(query), kind)
+    return _parse_settings(tuple(given.items())), options
+
+
+@lru_cache(maxsize=1024)
+def _parse_settings(given: tuple[tuple[str, str], ...]) -> RadioSettings:
+    """Cached apart, since `/verify` brings a new query for each device but the same few settings."""
+    return RadioSettings.parse(dict(given))
+
+
+def _same(first: Any, second: Any) -> bool:
+    try:
+        return first == second or float(first) == float(second)
+    except (TypeError, ValueError):
+        return False

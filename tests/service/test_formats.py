@@ -1,0 +1,91 @@
+"""A data folder of every format opens in this release.
+
+Before releasing a new format, run `python -m tests.service.test_formats` once and commit the folder that it writes.
+A folder holds simulated devices and no bundle, so opening it also proves that its stored bursts are enough.
+"""
+
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from rffi_radio.settings import RadioSettings
+from rffi_radio.simulator.scene import Scene
+from rffi_service import admin
+from rffi_service.config import Config
+from rffi_service.database import devices, keys, tables
+from rffi_service.database.engine import Database
+from tests.service.harness import Api
+
+FOLDERS = Path(__file__).with_name("formats")
+SENSOR_KEY = "a-sensor-key-in-the-stored-folders"
+RADIOS = {
+    "door": {"protocol": "wifi", "sample_rate": 20e6, "datatype": "ci16_le"},
+    "stolen": {"protocol": "wifi", "sample_rate": 20e6, "datatype": "ci16_le"},
+    "meter": {"protocol": "lora", "sample_rate": 125e3, "datatype": "ci8"},
+}
+
+
+@pytest.mark.parametrize("version", range(1, int(tables.FORMAT_VERSION) + 1))
+def test_a_stored_folder_opens(serve, tmp_path, version):
+    folder = shutil.copytree(FOLDERS / str(version), tmp_path / "data")
+    for protocol in ("wifi", "lora"):
+        admin.promote(folder, f"{protocol}/starter")
+    api = serve()
+    with Api(api.port, SENSOR_KEY) as sensor:
+        verdicts = {
+            name: sensor.send_samples("/identify", ((folder / f"{name}.probe").read_bytes(), settings)).json()
+            for name, settings in RADIOS.items()
+        }
+    assert {name: verdict["device_id"] or verdict["reason"] for name, verdict in verdicts.items()} == {
+        "door": "door",
+        "stolen": "revoked",
+        "meter": "meter",
+    }
+    assert api.get("/devices/stolen").json()["labels"] == {"site": "Köln"}
+    assert len(api.get("/events", params={"kind": "device_enrolled"}).json()["events"]) == len(RADIOS)
+
+
+def test_the_migrations_make_the_tables_that_the_code_expects(api):
+    with closing(Database.of(api.config)) as database, database.read() as connection:
+        migrated = MigrationContext.configure(connection)
+        assert (migrated.get_current_revision(), compare_metadata(migrated, tables.metadata)) == (
+            tables.FORMAT_VERSION,
+            [],
+        )
+
+
+def test_a_later_format_is_refused(tmp_path):
+    folder = shutil.copytree(FOLDERS / "1", tmp_path / "data")
+    with closing(sqlite3.connect(folder / "rffi.db")) as database, database:
+        database.execute("UPDATE alembic_version SET version_num = '999'")
+    with pytest.raises(ValueError, match="format 999, from a later release"):
+        admin.prepare(Config(data_dir=folder))
+
+
+def write_folder(target):
+    target.mkdir(parents=True)
+    with TemporaryDirectory() as scratch:
+        config = Config(data_dir=scratch)
+        for device, (name, settings) in enumerate(RADIOS.items()):
+            packets = Scene(RadioSettings.parse(settings)).record(device, 0, 25)
+            body = packets.body()
+            admin.enrol(config.data_dir, name, body[: len(body) // 25 * 24], packets.settings)
+            (target / f"{name}.probe").write_bytes(body[len(body) // 25 * 24 :])
+        with admin.opened(config) as (database, _), database.write() as connection:
+            change = devices.DeviceChange(revoked=True, labels={"site": "Köln"})
+            devices.change_device(connection, admin.COMMAND_LINE, "stolen", change)
+            keys.create_key(
+                connection, admin.COMMAND_LINE, keys.KeyRequest(name="sensor", scopes=["identify"]), SENSOR_KEY
+            )
+        with closing(sqlite3.connect(config.sqlite_path)) as database:
+            database.execute("VACUUM INTO ?", [str(target / "rffi.db")])
+
+
+if __name__ == "__main__":
+    write_folder(FOLDERS / tables.FORMAT_VERSION)
