@@ -50,7 +50,10 @@ class Runtime:
 
     def classify(self, features: Floats) -> Floats:
         """float32 [burst, 2, length] to logits [burst, class], for the manifest's classes."""
-        return self._head(self.embed(features))
+        return self.logits(self.embed(features))
+
+    def logits(self, embedding: Floats) -> Floats:
+        return self._head(embedding)
 
     def probe(self, bursts: int) -> Floats:
         """Random features, for timing and for comparing processors."""

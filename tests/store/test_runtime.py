@@ -1,7 +1,6 @@
 import math
 from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pytest
 
 from rffi_store.bundle import EMBEDDING, starter

@@ -1,0 +1,59 @@
+"""`rffi evaluate`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from rffi.commands.serve import DataDir
+from rffi.commands.train import Data, Seed, Shuffled, Strangers, Test, open_job
+from rffi.options import AsJson, with_settings
+from rffi.output import print_json, print_table
+
+app = typer.Typer()
+
+
+@app.command()
+@with_settings
+def evaluate(
+    settings: dict[str, Any],
+    data: Data,
+    model: Annotated[str | None, typer.Option(help="As in lora/2", show_default="the active one")] = None,
+    out: Annotated[Path, typer.Option(help="The folder for report.json and report.html")] = Path("rffi-report"),
+    data_dir: DataDir = None,
+    test: Test = None,
+    strangers: Strangers = None,
+    shuffled: Shuffled = False,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Enrol part of a labelled data set, test a model on the rest, and write a report. The gallery is not touched."""
+    import orjson
+
+    from rffi_service import admin
+    from rffi_service.config import Config
+
+    config = Config.load(data_dir=data_dir)
+    job = open_job(data, test, settings, config.data_dir, seed=seed, strangers=strangers, shuffled=shuffled)
+    from rffi_training import jobs
+    from rffi_training.evaluation.report import render, summarise
+    from rffi_training.evaluation.waveform import received_and_fitted
+
+    if model is None:
+        bundle = admin.active_bundle(config.data_dir, job.source.protocol())
+    else:
+        with admin.opened(config) as (_, store):
+            bundle = store.open(model)
+    out.mkdir(parents=True, exist_ok=True)
+    trial = jobs.evaluate(job, bundle)
+    summary = summarise(trial, bundle.name, job.source.name)
+    (out / "report.json").write_bytes(orjson.dumps(summary, option=orjson.OPT_INDENT_2))
+    page = render(trial, summary, received_and_fitted(job.source, bundle.manifest.front_end))
+    (out / "report.html").write_text(page, "utf-8")
+    if as_json:
+        print_json(summary)
+        return
+    print(f"{bundle.name}, tested on {summary['split']}:")
+    rows = ((name, *(f"{share:.2%}" for share in figure.values())) for name, figure in summary["figures"].items())
+    print_table(("figure", "value", "95% from", "to"), rows)
+    print(*summary["notes"], f"Wrote {out / 'report.json'} and {out / 'report.html'}", sep="\n")

@@ -1,0 +1,128 @@
+"""`rffi train`."""
+
+from collections import defaultdict
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from rffi.commands.serve import DataDir
+from rffi.options import AsJson, with_settings
+from rffi.output import note, plain, print_json, print_table
+
+if TYPE_CHECKING:
+    from rffi_store.bundle import Bundle
+    from rffi_training.jobs import Job
+
+app = typer.Typer()
+
+Data = Annotated[
+    Path, typer.Argument(help="Labelled SigMF, a folder for each device, a WiSig .pkl or a LoRa_RFFI .h5 file")
+]
+Test = Annotated[Path | None, typer.Option(help="Test on this data set, and train or enrol on all of DATA")]
+Strangers = Annotated[int | None, typer.Option(min=0, help="Devices to hold out", show_default="a fifth")]
+Shuffled = Annotated[bool, typer.Option("--shuffled", help="The papers' protocol: test on a random tenth")]
+Seed = Annotated[int, typer.Option(min=0)]
+
+
+def open_job(data: Path, test: Path | None, settings: dict[str, Any], data_dir: Path, **plan: Any) -> "Job":
+    try:
+        from rffi_training.data.loading import Source
+        from rffi_training.jobs import Job
+    except ModuleNotFoundError as error:
+        raise ValueError(f"this command needs {error.name}: pip install 'rffi[train]'") from None
+    if "channels" in settings or settings.get("spreading_factor") == "auto":
+        raise ValueError("labelled data takes one channel and one spreading factor a file")
+    data_dir.mkdir(0o700, parents=True, exist_ok=True)
+    return Job(Source(data, test, settings), data_dir / "cache", **plan)
+
+
+@app.command()
+@with_settings
+def train(
+    settings: dict[str, Any],
+    data: Data,
+    recipe: Annotated[str, typer.Option(help="wifi, lora, wifi-paper, lora-paper, or a .toml file")],
+    changes: Annotated[list[str] | None, typer.Option("--set", help="Change the recipe: training.epochs=3")] = None,
+    data_dir: DataDir = None,
+    test: Test = None,
+    strangers: Strangers = None,
+    shuffled: Shuffled = False,
+    seed: Seed = 0,
+    promote: Annotated[bool, typer.Option("--promote", help="Activate it, unless it rejects strangers worse")] = False,
+    enroll: Annotated[bool, typer.Option("--enroll", help="Also enrol the devices in DATA")] = False,
+    force: Annotated[bool, typer.Option("--force", help="With --enroll: enrol in spite of a conflict")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Train a model, judge it on held-out bursts, and publish it. Run it again to resume an interrupted run."""
+    from rffi_service import admin
+    from rffi_service.config import Config
+    from rffi_store.store import ModelStore
+
+    config = Config.load(data_dir=data_dir)
+    job = open_job(data, test, settings, config.data_dir, seed=seed, strangers=strangers, shuffled=shuffled)
+    from rffi_training import jobs
+    from rffi_training.recipe import load_recipe
+
+    plan = load_recipe(recipe, changes or ())
+    if enroll and not job.source.has_samples:
+        raise ValueError("--enroll needs captures; WiSig rows are not bursts as a receiver gave them")
+    admin.active_bundle(config.data_dir, plan.front_end.protocol)  # sets the folder up, so the starter is number 1
+    trained = jobs.train(job, plan, ModelStore(config.models_dir))
+    bundle, faults, promoted = trained.bundle, [], False
+    if promote:
+        reasons = jobs.reasons_not_to_promote(job, trained, admin.active_bundle(config.data_dir, bundle.protocol))
+        if reasons:
+            faults.append(f"not promoted: {'; '.join(reasons)}. `rffi models promote {bundle.name}` overrides this.")
+        else:
+            admin.promote(config.data_dir, bundle.name)
+            promoted = True
+    enrolled = _enrol(job, bundle, config.data_dir, force, faults) if enroll else []
+    _report(bundle, trained.strangers, promoted, enrolled, as_json)
+    for fault in faults:
+        note(plain(f"error: {fault}"))
+    if faults:
+        raise typer.Exit(1)
+
+
+def _enrol(job: "Job", bundle: "Bundle", data_dir: Path, force: bool, faults: list[str]) -> list[str]:
+    from rffi.sources import EvenSample, pack
+    from rffi_radio.channels import cut_bursts
+    from rffi_service import admin
+
+    sittings: dict[tuple[str, str], EvenSample] = defaultdict(EvenSample)
+    for stretch in job.source.stretches():
+        for cut in chain.from_iterable(cut_bursts(stretch.chunks, [stretch.settings])):
+            sittings[stretch.device, stretch.day].add(cut)
+    enrolled, refused = set(), {}
+    with admin.enrolling(data_dir, bundle.protocol) as enrol:
+        for (device, _), sample in sittings.items():
+            for body in pack(sample.cuts):
+                try:
+                    enrol(device, body.data, body.settings, force)
+                    enrolled.add(device)
+                except ValueError as error:
+                    refused[device] = str(error)
+    for device, cause in refused.items():
+        if device in enrolled:
+            note(plain(f"some of {device}'s bursts were not enrolled: {cause}"))
+        else:
+            faults.append(f"{device} was not enrolled: {cause}")
+    return sorted(enrolled)
+
+
+def _report(bundle: "Bundle", strangers: list[str], promoted: bool, enrolled: list[str], as_json: bool) -> None:
+    from rffi_training.evaluation.figures import MEANINGS
+
+    held_out = bundle.manifest.held_out
+    if as_json:
+        summary = {"model": bundle.name, "promoted": promoted, "strangers": strangers, "enrolled": enrolled}
+        print_json(summary | {"held_out": held_out.model_dump()})
+        return
+    print(f"Tested on {held_out.split}:")
+    print_table(("figure", "value", ""), ((name, f"{v:.2%}", MEANINGS[name]) for name, v in held_out.figures.items()))
+    for text in held_out.notes:
+        print(text)
+    also = f"; enrolled {len(enrolled)} devices" if enrolled else ""
+    print(f"Published {bundle.name}, {'now' if promoted else 'not'} active{also}", flush=True)

@@ -1,0 +1,1 @@
+"""Labelled bursts: reading them, caching their features, and splitting them."""

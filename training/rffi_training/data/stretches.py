@@ -1,0 +1,66 @@
+"""Samples that come from one device: from capture files, from LoRa_RFFI's HDF5, or from the simulator."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+import h5py
+import numpy as np
+
+from rffi_radio.files import Capture, Mark, labelled_captures
+from rffi_radio.files.capture import settle
+from rffi_radio.settings import RadioSettings
+from rffi_radio.simulator.scene import Scene
+
+HDF5_SUFFIXES = (".h5", ".hdf5")
+HDF5_ROWS = 64
+CHUNK_SAMPLES = 1 << 19
+NO_DAY = ""
+
+
+class Stretch(NamedTuple):
+    chunks: Iterable[bytes]
+    settings: RadioSettings
+    device: str
+    day: str
+
+
+def read_stretches(path: Path, overrides: Mapping[str, object]) -> Iterator[Stretch]:
+    if path.suffix.lower() in HDF5_SUFFIXES and path.is_file():
+        yield from _lora_rffi(path, overrides)
+        return
+    for capture, device in labelled_captures(path, overrides):
+        for mark in capture.marks if device is None else [Mark(0, capture.sample_count, device)]:
+            yield Stretch(_chunks(capture, mark), capture.settings, mark.label, capture.day or NO_DAY)
+
+
+def simulate_stretches(scenes: Sequence[Scene], devices: range, days: range, packets: int) -> Iterator[Stretch]:
+    """Each scene is given a receiver name of its own, so that nothing is compared across scenes."""
+    for (number, scene), device, day in product(enumerate(scenes), devices, days):
+        recorded = scene.record(device, day, packets)
+        settings = recorded.settings.model_copy(update={"receiver": f"scene-{number}"})
+        yield Stretch([recorded.body()], settings, f"simulated-{number}-{device}", str(day))
+
+
+def _chunks(capture: Capture, mark: Mark) -> Iterator[bytes]:
+    end = mark.first + mark.count
+    return (capture.read(first, min(CHUNK_SAMPLES, end - first)) for first in range(mark.first, end, CHUNK_SAMPLES))
+
+
+def _lora_rffi(path: Path, overrides: Mapping[str, object]) -> Iterator[Stretch]:
+    """`data` is [packet, I values then Q values] of eight SF7 up-chirps at 1 MS/s; `label` is [1, packet]."""
+    with h5py.File(path, "r") as file:
+        if "data" not in file or "label" not in file:
+            raise ValueError(f"{path.name} is not in LoRa_RFFI's layout: it needs `data` and `label`")
+        data, labels = file["data"], np.ravel(file["label"]).astype(int)
+        if data.ndim != 2 or data.shape[1] % 2 or len(data) != len(labels):
+            raise ValueError(f"{path.name}: `data` has shape {data.shape}, not ({len(labels)}, 2 x samples)")
+        length = data.shape[1] // 2
+        fixed = {"datatype": "cf32_le", "packet_samples": length}
+        settings = settle({"protocol": "lora", "sample_rate": 1e6}, {**overrides, **fixed})
+        for first in range(0, len(labels), HDF5_ROWS):
+            block = np.asarray(data[first : first + HDF5_ROWS], "<f4").reshape(-1, 2, length).transpose(0, 2, 1)
+            senders = labels[first : first + HDF5_ROWS]
+            for label in np.unique(senders):
+                yield Stretch([block[senders == label].tobytes()], settings, str(label), NO_DAY)

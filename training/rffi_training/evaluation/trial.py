@@ -1,0 +1,149 @@
+"""Enrol a split's training bursts, and put its test bursts to the network and to the service's matcher."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rffi_matching.calibration import Calibration
+from rffi_matching.fingerprints import CFO_HZ, Fingerprints, offsets_at
+from rffi_matching.gallery import Gallery
+from rffi_matching.templates import ENOUGH_BURSTS, Context, Template, build_template
+from rffi_radio.arrays import Floats, Ints
+from rffi_store.bundle import Bundle
+from rffi_store.model import context_of
+from rffi_store.runtime import Runtime
+from rffi_training.bundling import calibrate, calibration_table, embed_rows, fingerprints
+from rffi_training.data.split import Split, day_order
+from rffi_training.data.table import Table, groups
+from rffi_training.learning import device_means
+from rffi_training.recipe import SimulationSpec
+
+SECONDS_A_DAY = 86400
+
+
+class Verdicts(NamedTuple):
+    """For each test burst. Where nothing could be compared, the candidate is -1 and the score -inf."""
+
+    candidate: Ints
+    score: Floats
+    confidence: Floats
+    accepted: NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Arrays run over the split's test rows; devices are the table's numbers."""
+
+    table: Table
+    split: Split
+    embedding: Floats
+    named: Ints
+    """By the network alone; -1 for a class that is not in the table."""
+    verdicts: Verdicts
+    retuned: Verdicts | None
+    """With each stranger's carrier offset put on an enrolled device's. None where the network sees the offset."""
+    notes: list[str]
+
+    @cached_property
+    def truth(self) -> Ints:
+        return self.table.device[self.split.test]
+
+    @cached_property
+    def enrolled(self) -> Ints:
+        return np.unique(self.table.device[self.split.train])
+
+    @cached_property
+    def genuine(self) -> NDArray[np.bool_]:
+        return np.isin(self.truth, self.enrolled)
+
+    @cached_property
+    def right(self) -> NDArray[np.bool_]:
+        return self.verdicts.candidate == self.truth
+
+    @cached_property
+    def genuine_score(self) -> Floats:
+        """A burst put down to another device is a miss at every threshold."""
+        return np.where(self.right, self.verdicts.score, -np.inf)
+
+
+def run_trial(bundle: Bundle, table: Table, split: Split, cache_dir: Path) -> Trial:
+    runtime, manifest, notes = Runtime(bundle, "cpu"), bundle.manifest, list(split.notes)
+    known, tested = (embed_rows(runtime.embed, table, rows) for rows in (split.train, split.test))
+    enrolled = np.unique(table.device[split.train])
+    numbers = {name: number for number, name in enumerate(table.names.devices)}
+    classes = np.array([numbers.get(name, -1) for name in manifest.classes])
+    if np.isin(enrolled, classes).all():
+        named = classes[runtime.logits(tested).argmax(1)]
+    else:
+        named = enrolled[nearest(device_means(known, table, split.train), tested)]
+        notes.append("The model was not trained on these devices, so its network names the nearest enrolled mean.")
+
+    calibration = manifest.calibration
+    if not table.bursts.measurements.size:
+        calibration = _without_measurements(runtime, bundle, cache_dir)
+        notes.append("These rows have no physical measurements, so the matcher used the embedding and the offset.")
+    templates = _enrol(table, split.train, fingerprints(table, split.train, known))
+    if pending := sum(template.pending for template in templates):
+        notes.append(f"{pending} enrolments have under {ENOUGH_BURSTS} bursts, so the service would accept none.")
+    gallery, probes = Gallery(calibration, templates), fingerprints(table, split.test, tested)
+    verdicts, retuned = _judge(gallery, table, split.test, probes), None
+    strangers = np.flatnonzero(~np.isin(table.device[split.test], enrolled))
+    if len(strangers) and not manifest.front_end.keep_cfo:
+        moved = _retune(templates, table, split.test[strangers], probes[strangers])
+        retuned = Verdicts._make(map(np.copy, verdicts))
+        for column, values in zip(retuned, _judge(gallery, table, split.test[strangers], moved), strict=True):
+            column[strangers] = values
+    if unmatched := np.count_nonzero(verdicts.candidate < 0):
+        notes.append(f"{unmatched} test bursts came by a receiver or radio setting that no enrolment covers.")
+    return Trial(table, split, tested, named, verdicts, retuned, notes)
+
+
+def nearest(centres: Floats, points: Floats) -> Ints:
+    origin = centres.mean(0)
+    centres = centres - origin
+    return ((points - origin) @ centres.T - np.square(centres).sum(1) / 2).argmax(1)
+
+
+def _context(table: Table, row: int) -> Context:
+    return context_of(table.names.settings[table.setting[row]])
+
+
+def _enrol(table: Table, rows: Ints, prints: Fingerprints) -> list[Template]:
+    day, templates = day_order(table)[rows], []
+    for own in groups(np.arange(len(rows)), table.device[rows], table.context[rows]):
+        sittings, first = groups(own, day), rows[own[0]]
+        name, times_s = table.names.devices[table.device[first]], [day[s[0]] * SECONDS_A_DAY for s in sittings]
+        templates.append(build_template(name, _context(table, first), [prints[s] for s in sittings], times_s))
+    return templates
+
+
+def _judge(gallery: Gallery, table: Table, rows: Ints, probes: Fingerprints) -> Verdicts:
+    count, numbers = len(rows), {name: number for number, name in enumerate(table.names.devices)}
+    found = Verdicts(np.full(count, -1), np.full(count, -np.inf), np.zeros(count), np.zeros(count, bool))
+    for alike in groups(np.arange(count), table.context[rows]):
+        for i, match in zip(alike, gallery.match(_context(table, rows[alike[0]]), probes[alike]), strict=True):
+            if match.candidates:
+                best = match.candidates[0]
+                found.candidate[i], found.score[i] = numbers[best["device_id"]], best["score"]
+                found.confidence[i], found.accepted[i] = match.confidence, match.decision == "accept"
+    return found
+
+
+def _retune(templates: list[Template], table: Table, rows: Ints, probes: Fingerprints) -> Fingerprints:
+    """Each burst takes the next enrolled device's offset. The shape was measured without it, and stays."""
+    for alike in groups(np.arange(len(rows)), table.setting[rows]):
+        settings = table.names.settings[table.setting[rows[alike[0]]]]
+        if targets := [template.anchors[0] for template in templates if template.context == context_of(settings)]:
+            probes[alike, CFO_HZ] = np.resize(offsets_at(np.array(targets), settings.carrier_hz or 0), len(alike))
+    return probes
+
+
+def _without_measurements(runtime: Runtime, bundle: Bundle, cache_dir: Path) -> Calibration:
+    fleets = SimulationSpec.model_validate(bundle.manifest.recipe["simulation"]).calibration_fleets
+    simulated = calibration_table(bundle.manifest.front_end, fleets, cache_dir)
+    bursts = replace(simulated.bursts, measurements=simulated.bursts.measurements[:, :0])
+    return calibrate(runtime.embed, replace(simulated, bursts=bursts))

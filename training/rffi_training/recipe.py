@@ -1,0 +1,109 @@
+"""A recipe: the front end, the network and how to train it, read from a small TOML file."""
+
+import tomllib
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from rffi_radio.front_end import FrontEndSpec
+from rffi_radio.wifi.equalisation import Equaliser
+
+RECIPES = Path(__file__).with_name("recipes")
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class NetworkSpec(_Section):
+    trunk: Literal["resnet", "complex"]
+    channels: list[PositiveInt] = Field(min_length=1)
+    blocks: PositiveInt = 1
+    taps: PositiveInt
+    pool: bool = False
+    bottleneck: NonNegativeInt = 0
+    layers: Literal["kan", "dense"]
+    grid: PositiveInt = 5
+    spline_order: PositiveInt = 3
+    grid_eps: float = Field(default=0.02, gt=0, le=1)
+    embedding: PositiveInt
+    standardise: bool = False
+    shortcut: bool = False
+    centres: bool = False
+
+
+class TrainingSpec(_Section):
+    from_starter: bool = False
+    epochs: PositiveInt
+    steps: NonNegativeInt = 0
+    batch: int = Field(ge=2)
+    learning_rate: PositiveFloat
+    weight_decay: NonNegativeFloat = 0.01
+    patience: NonNegativeInt = 0
+    grid_update_epochs: NonNegativeInt = 0
+    spline_l1: NonNegativeFloat = 0
+    spline_entropy: NonNegativeFloat = 0
+    margin: NonNegativeFloat = 0
+
+
+class SimulationSpec(_Section):
+    calibration_fleets: PositiveInt = 150
+    rehearsal_fleets: NonNegativeInt = 0
+
+
+class Recipe(_Section):
+    name: str
+    wisig_equaliser: Equaliser | None = None
+    front_end: FrontEndSpec
+    network: NetworkSpec
+    training: TrainingSpec
+    simulation: SimulationSpec = SimulationSpec()
+
+    @model_validator(mode="after")
+    def _centres_need_no_validation(self) -> Self:
+        if self.network.centres and self.training.patience:
+            raise ValueError("training.patience needs a trained head, so it cannot go with network.centres")
+        return self
+
+
+def load_recipe(name: str, changes: Sequence[str] = ()) -> Recipe:
+    """Read a packaged recipe or a .toml file, then apply changes such as `training.epochs=3`."""
+    packaged = {path.stem: path for path in sorted(RECIPES.glob("*.toml"))}
+    path = packaged.get(name, Path(name))
+    if not path.is_file():
+        raise ValueError(f"recipe {name!r} is neither a file nor one of {', '.join(packaged)}")
+    try:
+        values: dict[str, Any] = {"name": path.stem} | tomllib.loads(path.read_text("utf-8-sig"))
+        for change in changes:
+            _apply(change, values)
+        return Recipe.model_validate(values)
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"recipe {name}: {error}") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ValueError(f"recipe {name}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+
+
+def _apply(change: str, values: dict[str, Any]) -> None:
+    key, equals, text = change.partition("=")
+    section, dot, field = key.strip().partition(".")
+    if not (equals and dot and isinstance(values.setdefault(section, {}), dict)):
+        raise ValueError(f"a change to a recipe looks like training.epochs=3, not {change!r}")
+    if field == "equaliser":
+        values.pop("wisig_equaliser", None)  # one that was asked for by name is never replaced
+    values[section][field] = text.strip()
+    with suppress(tomllib.TOMLDecodeError):  # a bare word is a string
+        values[section][field] = tomllib.loads(f"value = {text}")["value"]

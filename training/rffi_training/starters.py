@@ -1,0 +1,72 @@
+"""Train the starter models on simulated devices: `python -m rffi_training.starters`."""
+
+import shutil
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import torch
+import typer
+
+from rffi_radio.settings import Protocol
+from rffi_radio.simulator.scene import usual_scene
+from rffi_store.bundle import STARTERS, Bundle, write_bundle
+from rffi_store.manifest import HeldOut
+from rffi_store.store import PROTOCOLS
+from rffi_training.bundling import HELD_OUT_SEED, package, with_figures
+from rffi_training.data.loading import simulated_table
+from rffi_training.data.split import split_table
+from rffi_training.evaluation.figures import figures
+from rffi_training.evaluation.trial import run_trial
+from rffi_training.jobs import training_fleets
+from rffi_training.learning import centres_of, learn
+from rffi_training.recipe import load_recipe
+
+FLEETS: dict[Protocol, int] = {"wifi": 1000, "lora": 300}
+FROM_SCRATCH = ("training.from_starter=false", "training.epochs=100", "training.learning_rate=0.005")
+HELD_OUT_FLEETS, ENROLLED, STRANGERS, PACKETS = 10, 30, 20, 20
+
+
+def train_starter(protocol: Protocol, cache_dir: Path) -> dict[str, bytes]:
+    recipe = load_recipe(protocol, FROM_SCRATCH)
+    table = training_fleets(recipe, FLEETS[protocol], cache_dir)
+    rows = np.arange(len(table))
+    learned = learn(recipe, table, rows)
+    # Only the embedding is of use to anyone, so the head keeps one fleet's devices rather than all of them.
+    first = rows[table.context == 0]
+    learned.network.head = centres_of(learned.network, table, first)
+    learned = learned._replace(classes=np.unique(table.device[first]))
+    with tempfile.TemporaryDirectory() as folder:
+        draft = write_bundle(Path(folder) / "draft", package(learned, recipe, table, rows, "simulated", cache_dir))
+        return with_figures(draft, held_out(draft, HELD_OUT_FLEETS, cache_dir))
+
+
+def held_out(bundle: Bundle, fleets: int, cache_dir: Path) -> HeldOut:
+    """The mean figures over fleets that nothing was trained, calibrated or tuned on."""
+    found = []
+    for seed in range(HELD_OUT_SEED, HELD_OUT_SEED + fleets):
+        scene, devices = usual_scene(bundle.protocol, seed), range(ENROLLED + STRANGERS)
+        table = simulated_table([scene], devices, range(2), PACKETS, bundle.manifest.front_end, cache_dir)
+        found.append(figures(run_trial(bundle, table, split_table(table, table.names.devices[ENROLLED:]), cache_dir)))
+    return HeldOut(
+        split=f"{fleets} unseen fleets of {ENROLLED} devices and {STRANGERS} strangers, on another day, at 25 dB",
+        figures={name: round(float(np.mean([fleet[name] for fleet in found])), 4) for name in found[0]},
+        notes=["Simulated. `accuracy` is that of the embedding alone, with no carrier offset and no measurements."],
+    )
+
+
+def main(
+    protocols: Annotated[list[str] | None, typer.Argument(help="wifi, lora, or by default both")] = None,
+    cache_dir: Annotated[Path, typer.Option(help="Keeps the simulated features")] = Path("rffi-data/cache"),
+) -> None:
+    """Train the starter models, and replace those in the package."""
+    torch.set_num_threads(1)
+    for protocol in (protocol for protocol in PROTOCOLS if protocol in (protocols or PROTOCOLS)):
+        files = train_starter(protocol, cache_dir)
+        shutil.rmtree(STARTERS / protocol, ignore_errors=True)
+        print(protocol, write_bundle(STARTERS / protocol, files).manifest.held_out.figures)
+
+
+if __name__ == "__main__":
+    typer.run(main)
