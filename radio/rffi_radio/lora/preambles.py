@@ -158,6 +158,20 @@ def _up_chirps(chips: Samples, size: int, start: float, cfo_bins: float) -> Ints
     return np.zeros(count, np.int64)
 
 
+@compiled
+def _check_down_chirps(chips: Samples, size: int, start: float, cfo_bins: float) -> int:
+    """Return the shift of -1, 0 or 1 chips and bins that fits two down-chirps best; up-chirps cannot tell."""
+    best, chosen = 0.0, 0
+    for shift in (0, -1, 1):
+        first = int(np.ceil(start + shift))
+        ideal = reference(np.zeros(2, np.int64), size, first - start - shift, 1.0, 2 * size, -cfo_bins - shift)
+        ratio = cut(chips, first, 2 * size) * ideal
+        power = power_of(ratio[:size].sum()) + power_of(ratio[size:].sum())
+        if power > best:
+            best, chosen = power, shift
+    return chosen
+
+
 def _time_run(chips: Samples, finer: FinerSamples, oversampled: bool, size: int, run: list[int]) -> Timing | None:
     first_window, end_window, peak = run
     apparent = first_window * size + (-peak) % size  # where a symbol would start if there were no offset
@@ -175,9 +189,10 @@ def _time_run(chips: Samples, finer: FinerSamples, oversampled: bool, size: int,
     timing = settle(chips, _up_chirps(chips, size, start, cfo_bins), size, start, cfo_bins, extent, LEAST_EVIDENCE)
     if timing is None or down < 0:
         return timing
-    # At high spreading factors, the clocks drift most of a chip apart before the down-chirps.
-    drifted = timing.stretch * (near_end - apparent + (down - 1) * size)
-    shift = round((tone + down_tone - drifted) / 2 - cfo_bins)
+    symbol = round((near_end - timing.start) / size) + down
+    shift = _check_down_chirps(
+        chips, size, timing.start + (symbol + timing.stretch * (symbol + 1)) * size, timing.cfo_bins
+    )
     return timing._replace(start=timing.start + shift, cfo_bins=timing.cfo_bins + shift) if shift else timing
 
 
