@@ -29,12 +29,14 @@ Reason = Literal[
 
 CANDIDATES = 3
 # A stranger passes a threshold t on one template with probability under exp(-t). In trials it is exp(-t - SLACK).
-SLACK = 2.3
+SLACK = 2.1
 LEAST_SHAPE_SCORE = -1.0  # under this the shape speaks against the device, and no carrier offset outweighs it
 MARGIN = 1.5  # by which the best device must lead the next
 RECEIVER_DRIFT_PPM = 2.5  # how far a cheap receiver may have moved every offset since the enrolment
-STRANGER_ODDS = 0.25  # the prior of `confidence`
-SHARPNESS = 1.0
+# `confidence` is a softmax of the scores, in which a stranger scores log(STRANGER_ODDS * devices). Both numbers
+# are fitted to trials in which a quarter to two fifths of the bursts are strangers'.
+STRANGER_ODDS = 4.0
+SHARPNESS = 2.0
 
 
 class Candidate(TypedDict):

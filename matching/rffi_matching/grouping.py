@@ -4,9 +4,13 @@ Within a capture an oscillator only creeps, so a gap between carrier offsets par
 share an offset are parted by their shapes.
 """
 
+from itertools import combinations
+
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.linalg import eigh
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
 from rffi_matching.calibration import Variation
 from rffi_matching.fingerprints import Fingerprints, Floats, Ints, noise_powers, offsets_at, shapes
@@ -18,6 +22,7 @@ CLUSTERED = 500  # bursts; the rest join the nearest of these
 AXES = 8
 OFFSET_GAP = 4.5  # standard deviations
 SHAPE_GAP = 9.0
+CLEAR_GAP = 2.5  # between two clusters' centres, over the sum of their spreads along that line
 
 
 def _offset_scale(variation: Variation, ppm: Floats, noise: float) -> float:
@@ -30,16 +35,25 @@ def _offset_scale(variation: Variation, ppm: Floats, noise: float) -> float:
     return max(least, min(close / 0.5, 0.2))
 
 
+def _join_unparted(points: Floats, labels: Ints) -> Ints:
+    """Join clusters with no clear gap between them: a radio that warms up leaves one long trail."""
+    members = [points[labels == label] for label in range(labels.max() + 1)]
+    joined = np.eye(len(members), dtype=bool)
+    for i, j in combinations([at for at, rows in enumerate(members) if len(rows) >= SMALLEST_GROUP], 2):
+        line = members[i].mean(0) - members[j].mean(0)
+        joined[i, j] = line @ line < CLEAR_GAP * ((members[i] @ line).std() + (members[j] @ line).std())
+    return connected_components(joined, directed=False)[1][labels]
+
+
 def _clusters(points: Floats) -> Ints:
     if len(points) < 2:
         return np.zeros(len(points), int)
     sample = points[:: 1 + len(points) // CLUSTERED]
-    labels = fcluster(linkage(sample, "average"), SHAPE_GAP, "distance")
+    labels = _join_unparted(sample, fcluster(linkage(sample, "average"), SHAPE_GAP, "distance") - 1)
     if len(sample) == len(points):
         return labels
-    centres = np.array([sample[labels == label].mean(0) for label in np.unique(labels)])
-    distances = (points**2).sum(1)[:, None] - 2 * points @ centres.T + (centres**2).sum(1)
-    return np.where(distances.min(1) < SHAPE_GAP**2, distances.argmin(1), len(centres) + np.arange(len(points)))
+    distances, nearest = KDTree(sample).query(points)
+    return np.where(distances < SHAPE_GAP / 2, labels[nearest], len(sample) + np.arange(len(points)))
 
 
 def split_transmitters(variation: Variation, fingerprints: Fingerprints) -> tuple[Ints, Ints]:
@@ -70,8 +84,9 @@ def group_bursts(variation: Variation, fingerprints: Fingerprints) -> Ints:
     smallest = SMALLEST_GROUP if len(bands) > SMALLEST_GROUP else 1
     band_sizes = np.bincount(bands)[pairs[:, 0]]
     sound = sizes >= np.maximum(smallest, np.minimum(0.1 * band_sizes, 20))
-    # A band whose shapes agree on nothing is still a radio: one whose preambles are damaged, say.
-    shapeless = (band_sizes >= smallest) & (np.bincount(pairs[:, 0], sound)[pairs[:, 0]] == 0)
+    # A band whose shapes mostly disagree is still a radio: one whose preambles are damaged, say.
+    shapeless = (band_sizes >= smallest) & (2 * np.bincount(pairs[:, 0], sound * sizes)[pairs[:, 0]] < band_sizes)
+    sound &= ~shapeless
     keys = np.where(sound, np.arange(len(pairs)), np.where(shapeless, len(pairs) + pairs[:, 0], STRAY))[labels.ravel()]
     names, counts = np.unique(keys[keys != STRAY], return_counts=True)
     groups = np.full(len(keys), STRAY)

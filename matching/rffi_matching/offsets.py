@@ -5,7 +5,7 @@ import numpy as np
 from rffi_matching.fingerprints import Floats
 
 # ppm. Each row is a kind of oscillator: how far devices lie apart, and how far one moves between days.
-OSCILLATORS = np.array([[0.25, 0.014], [1.5, 0.1], [8.0, 0.45]])
+OSCILLATORS = np.array([[0.25, 0.011], [1.5, 0.1], [8.0, 0.45]])
 _PRIOR = np.array([0.3, 0.2, 0.5])
 
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from rffi_matching.calibration import Variation
-from rffi_matching.fingerprints import CARRIER_HZ, CFO_HZ, SHAPE_FROM, Fingerprints, Floats, offsets_at
+from rffi_matching.fingerprints import CARRIER_HZ, CFO_HZ, SHAPE_FROM, Fingerprints, Floats, noise_powers, offsets_at
 from rffi_matching.offsets import oscillator_kinds
-from rffi_matching.scoring import NOBODY, WEIGHTS, Tables, rank, shape_score
-from rffi_matching.space import fit_space
+from rffi_matching.scoring import NOBODY, Tables, rank
+from rffi_matching.space import SAME, fit_space
 from rffi_matching.templates import Template
 
 CALIBRATING_DEVICES = 3  # enrolled on two receivers, to carry the rest from one to the other
@@ -55,25 +55,32 @@ class Roster:
         means = anchors[np.cumsum(counts) - counts]
         self.space = space = fit_space(variation, own, means)
         carriers = np.where(anchors[:, CARRIER_HZ] > 0, anchors[:, CARRIER_HZ], variation.carrier_hz)
-        spread_ppm = np.array([template.cfo_spread_hz for template in self.templates])[owners] / carriers * 1e6
-        own_variance = np.maximum(spread_ppm**2 - variation.offset_packet_ppm2, 0)
+        # The offsets that a device has shown, less what the noise of measuring them explains.
+        ranges = np.array([(*template.cfo_range_hz, template.cfo_hz) for template in self.templates])
+        low, high, usual = ranges[owners].T
+        noise_hz = (
+            1e-6
+            * carriers
+            * np.sqrt(variation.offset_packet_ppm2 + variation.offset_noise_ppm2 * noise_powers(anchors))
+        )
+        half_hz = np.maximum((high - low) / 2 - 2 * noise_hz, 0)
+        middle_hz = means[owners, CFO_HZ] + np.where(half_hz > 0, (low + high) / 2 - usual, 0)
         self.tables = Tables(
-            reduction=np.ascontiguousarray(space.reduction.T),
-            rotations=np.ascontiguousarray(space.rotations.transpose(0, 2, 1)),
-            precisions=1 / space.variances,
-            log_weights=np.log(WEIGHTS) - np.log(space.variances).sum(2) / 2,
-            rows=space.reduce(anchors) @ space.rotations,
-            oscillators=np.column_stack([anchors[:, [CFO_HZ, CARRIER_HZ]], own_variance, -np.log(counts[owners]) / 2]),
+            rows=space.reduce(anchors),
+            oscillators=np.column_stack(
+                [middle_hz, means[owners, CARRIER_HZ], half_hz / carriers * 1e6, -np.log(counts[owners]) / 2]
+            ),
             owners=owners,
             kinds=oscillator_kinds(offsets_at(means, variation.carrier_hz) / variation.carrier_hz * 1e6),
             offsets=np.array(
                 [variation.carrier_hz, variation.offset_packet_ppm2, variation.offset_noise_ppm2, drift_ppm]
             ),
         )
-        typical = np.ones(space.reduction.shape[1])
-        # [snr]: what a device's own burst usually scores by its shape.
-        self.usual_scores = [shape_score(typical, *level) for level in zip(*self.tables[2:4], strict=True)]
+        # [snr]: about what a device's own burst scores by its shape.
+        self.usual_scores = (
+            space.log_weights[:, 0] - np.logaddexp.reduce(space.log_weights[:, SAME:], axis=1) - 2
+        ).tolist()
 
     def rank(self, fingerprints: Fingerprints, claim: int = NOBODY, left_out: int = NOBODY) -> Floats:
         """Return [burst, place, column]: see `scoring`."""
-        return rank(fingerprints, claim, left_out, *self.tables)
+        return rank(fingerprints, claim, left_out, *self.space, *self.tables)

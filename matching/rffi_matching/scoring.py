@@ -10,15 +10,14 @@ import numba
 import numpy as np
 
 from rffi_matching.fingerprints import CARRIER_HZ, CFO_HZ, SHAPE_FROM, SNR_DB, Fingerprints, Floats, Ints
-from rffi_matching.space import SNRS_DB
+from rffi_matching.space import POPULATION, SAME, SNRS_DB
 
 SHORTLIST = 8  # devices scored in full
 DEVICE, SCORE, SHAPE_SCORE, DRIFT_PPM, DRIFT_HZ = range(5)
 NOBODY = -1
 
 FREEDOM = 20.0
-# The weight of each of the space's hypotheses: two for the same device, three for a stranger.
-WEIGHTS = np.array([0.85, 0.15, 0.7, 0.2, 0.1])
+STEPPED = 0.04  # the chance that a device's offset has stepped, by six times its usual move between days
 JUMPED = 0.005  # the chance that a device's offset is nowhere near its template: bounds the evidence against
 RETUNED = 0.03  # the chance that a stranger is tuned to a template: bounds the evidence for
 
@@ -32,41 +31,45 @@ def _compiled(function: Kernel) -> Kernel:
 class Tables(NamedTuple):
     """One context's gallery as arrays. A device has one row for each of its anchors."""
 
-    reduction: Floats  # [axis, shape]
-    rotations: Floats  # [snr, new axis, axis]
-    precisions: Floats  # [snr, hypothesis, axis]
-    log_weights: Floats  # [snr, hypothesis]: with the density's normalisation
-    rows: Floats  # [snr, row, axis]
-    oscillators: Floats  # [row, (offset in Hz, carrier or 0, own variance in ppm squared, log of the anchor's share)]
+    rows: Floats  # [row, axis]
+    oscillators: Floats  # [row, (middle offset in Hz, carrier or 0, half the offsets' range in ppm, log share)]
     owners: Ints  # [row]: the device
     kinds: Floats  # [kind, (probability, spread, day)]
     offsets: Floats  # the nominal carrier; the variance of one offset, steady and per noise; the receiver's drift
 
 
 @_compiled
-def _t3(difference: float, variance: float) -> float:
-    return 1 / (np.sqrt(variance) * (1 + difference * difference / (3 * variance)) ** 2)
+def _plateau(difference: float, half_width: float, variance: float) -> float:
+    """A density that is flat within `half_width`, and falls outside as Student's t with 7 degrees of freedom."""
+    outside = max(0.0, abs(difference) - half_width)
+    return 1 / ((2.6 * np.sqrt(variance) + 2 * half_width) * (1 + outside * outside / (7 * variance)) ** 4)
 
 
 @_compiled
-def _offset_score(difference: float, variance: float, kinds: Floats) -> float:
+def _offset_score(difference: float, half_width: float, variance: float, kinds: Floats) -> float:
     same = other = 0.0
     for kind in kinds:
-        same += kind[0] * _t3(difference, variance + kind[2] ** 2)
-        other += kind[0] * _t3(difference, variance + 2 * kind[1] ** 2)
+        same += kind[0] * (1 - STEPPED) * _plateau(difference, half_width, variance + kind[2] ** 2)
+        same += kind[0] * STEPPED * _plateau(difference, half_width, variance + (6 * kind[2]) ** 2)
+        other += kind[0] * _plateau(difference, 0.0, variance + 2 * kind[1] ** 2)
     return np.log(((1 - JUMPED) * same + JUMPED * other) / ((1 - RETUNED) * other + RETUNED * same))
 
 
 @_compiled
-def shape_score(squares: Floats, precisions: Floats, log_weights: Floats) -> float:
-    """squares: [axis], the squared difference between a burst and a template."""
+def shape_score(point: Floats, template: Floats, whiteners: Floats, log_weights: Floats) -> float:
+    """point, template: [axis]. whiteners, log_weights: those of one SNR."""
     same = other = -np.inf
-    for hypothesis in range(len(precisions)):
-        distance = 0.0
-        for axis in range(len(squares)):
-            distance += squares[axis] * precisions[hypothesis, axis]
-        density = log_weights[hypothesis] - (len(squares) + FREEDOM) / 2 * np.log1p(distance / FREEDOM)
-        if hypothesis < 2:
+    difference = point - template
+    for hypothesis in range(len(whiteners)):
+        vector = point if hypothesis == POPULATION else difference
+        distance = np.float32(0)
+        for row in range(len(point)):
+            total = np.float32(0)
+            for column in range(len(point)):
+                total += whiteners[hypothesis, row, column] * vector[column]
+            distance += total * total
+        density = log_weights[hypothesis] - (len(point) + FREEDOM) / 2 * np.log1p(distance / FREEDOM)
+        if hypothesis < SAME:
             same = np.logaddexp(same, density)
         else:
             other = np.logaddexp(other, density)
@@ -106,10 +109,11 @@ def rank(
     fingerprints: Fingerprints,
     claim: int,
     left_out: int,
-    reduction: Floats,
-    rotations: Floats,
-    precisions: Floats,
+    centre: Floats,
+    axes: Floats,
+    whiteners: Floats,
     log_weights: Floats,
+    telling: Floats,
     rows: Floats,
     oscillators: Floats,
     owners: Ints,
@@ -118,26 +122,24 @@ def rank(
 ) -> Floats:
     """Return [burst, place, column], best first, padded with NOBODY. The `claim` is always among them.
 
-    The arguments after `left_out` are the fields of `Tables`.
+    The arguments after `left_out` are the fields of `Space` and of `Tables`.
     """
     out = np.full((len(fingerprints), SHORTLIST, DRIFT_HZ + 1), -np.inf)
-    axes = len(reduction)
-    squares, nearest, costs = np.empty(axes), np.empty(SHORTLIST, np.int64), np.empty(SHORTLIST)
+    nearest, costs = np.empty(SHORTLIST, np.int64), np.empty(SHORTLIST)
     day = 0.0
     for kind in kinds:
         day += kind[0] * kind[2]
     for index, burst in enumerate(fingerprints):
         level = snr_level(burst[SNR_DB])
-        point, table = _apply(rotations[level], _apply(reduction, burst[SHAPE_FROM:])), rows[level]
+        point, weights = _apply(axes, burst[SHAPE_FROM:] - centre), telling[level]
         variance = offsets[1] + offsets[2] * 10 ** (-burst[SNR_DB] / 10)
-        # A rough cost picks the shortlist. It overlooks the axes on which devices hardly differ.
-        telling = np.float32(1) - precisions[level, 2]
+        # A rough cost picks the shortlist.
         nearest[:], costs[:] = NOBODY, np.inf
-        for row in range(len(table)):
+        for row in range(len(rows)):
             cost = np.float32(0)
-            for axis in range(axes):
-                step = point[axis] - table[row, axis]
-                cost += step * step * telling[axis]
+            for axis in range(len(point)):
+                step = (point[axis] - rows[row, axis]) * weights[axis]
+                cost += step * step
             if owners[row] == left_out or (cost >= costs[-1] and owners[row] != claim):
                 continue
             away = _drift(burst, oscillators[row, 0], oscillators[row, 1], offsets)[0] ** 2
@@ -153,11 +155,9 @@ def rank(
         for row in nearest:
             if row == NOBODY:
                 break
-            for axis in range(axes):
-                squares[axis] = (point[axis] - table[row, axis]) ** 2
-            shape = shape_score(squares, precisions[level], log_weights[level]) + oscillators[row, 3]
+            shape = shape_score(point, rows[row], whiteners[level], log_weights[level]) + oscillators[row, 3]
             drift, per_ppm = _drift(burst, oscillators[row, 0], oscillators[row, 1], offsets)
-            score = shape + _offset_score(drift, variance + oscillators[row, 2], kinds)
+            score = shape + _offset_score(drift, oscillators[row, 2], variance, kinds)
             place = 0
             while ranking[place, DEVICE] != NOBODY and ranking[place, DEVICE] != owners[row]:
                 place += 1

@@ -1,8 +1,8 @@
-"""The shape model: a calibration adapted to the enrolled devices, and diagonalised at each SNR.
+"""The shape model: a calibration adapted to the enrolled devices.
 
-The difference between a burst and a template has covariance `within` if one device sent both, and
-`within + between` otherwise. In the coordinates made here the first is the identity and the second diagonal.
-Only differences are modelled, so whatever a receiver adds to every burst cancels.
+The difference between a burst and its own device's template has covariance `within`, which grows as the SNR
+falls. Each other hypothesis adds to that. Only differences within the gallery are modelled, so whatever a
+receiver adds to every burst cancels.
 """
 
 from collections.abc import Sequence
@@ -15,25 +15,28 @@ from rffi_matching.calibration import Variation
 from rffi_matching.fingerprints import SHAPE_FROM, SNR_DB, Fingerprints, Floats, noise_powers
 from rffi_matching.templates import Template
 
-AXES = 32
 SNRS_DB = np.array([40, 34, 30, 27, 24, 21, 18, 15, 12, 9, 6, 3, 0, -4], np.float32)
+FEWEST_AXES, MOST_AXES = 6, 24
+LEAST_RATIO = 0.4  # of the variance between devices to that within one, for an axis to be kept
 POOLED_BURSTS = 3000  # how much of the gallery is read to learn how its packets vary
-PRIOR_BURSTS = 20  # the calibration counts as this many bursts, and this many devices
-PRIOR_DEVICES = 2
-DAY_FLOOR = 3e-4  # flaws that the calibration never saw move by as much as noise at 35 dB
-DRIFT_WEIGHT = 1.0
-DAY_WEIGHT = 2.0
-SIBLING = 0.25  # look-alikes from one batch of one model have this share of a model's variance
-UNSETTLED = 12.0  # a device that is cold, or far from its usual temperature, has this much more day variance
+RUN_BURSTS = 10  # the mean of this many in a row shows a device's drift
+PRIOR_BURSTS = 100  # the calibration counts as this many bursts
+PRIOR_DEVICES = 2  # and as this many devices
+DAY_FLOOR = 1.5e-3  # flaws that the calibration never saw move between days by as much as this noise power
+
+SAME = 3  # the first hypotheses, in which the template's device is the sender
+POPULATION = 3  # the one that places a burst about the gallery's centre, and not about the template
 
 
 class Space(NamedTuple):
-    reduction: Floats  # [shape, axis]
-    rotations: Floats  # [snr, axis, axis], applied after the reduction
-    variances: Floats  # [snr, hypothesis, axis]: same device; same but unsettled; stranger; look-alike; other model
+    centre: Floats  # [shape]
+    axes: Floats  # [axis, shape]
+    whiteners: Floats  # [snr, hypothesis, axis, axis]: inverse Cholesky factors
+    log_weights: Floats  # [snr, hypothesis]: the prior, with the density's normalisation
+    telling: Floats  # [snr, axis]: the weights of a rough distance
 
     def reduce(self, fingerprints: Fingerprints) -> Floats:
-        return fingerprints[:, SHAPE_FROM:] @ self.reduction
+        return (fingerprints[:, SHAPE_FROM:] - self.centre) @ self.axes.T
 
 
 def noise_metric(variation: Variation) -> Floats:
@@ -51,49 +54,68 @@ def _beyond_noise(rows: Floats, noise: Floats, freedom: float) -> Floats:
 
 
 def _observed(templates: Sequence[Template], noise: Floats) -> tuple[Floats, Floats, int]:
-    """How the gallery's own bursts vary beyond noise: in all, and slowly; and their degrees of freedom."""
-    rows, slow, powers = [], [], []
+    """How the gallery's own bursts vary beyond noise, in all and slowly; and their degrees of freedom."""
+    rows, runs, powers, freedom = [], [], [], 0
     for template in sorted(templates, key=lambda template: (-template.bursts, template.device_id)):
-        deviations = template.deviations[:, SHAPE_FROM:].astype(np.float64)
-        power = noise_powers(template.anchors[:1] + template.deviations)
+        power = noise_powers(template.sample())
+        usual = np.median(power)
         # Bursts much noisier than the rest would pass their noise off as variation.
-        rows.append(deviations * np.sqrt(np.minimum(1, np.median(power) / power))[:, None])
-        powers.append(np.minimum(power, np.median(power)))
-        if len(deviations) >= 40:
-            slow += [part.mean(0) for part in np.array_split(rows[-1], len(deviations) // 20)]
-        if sum(map(len, rows)) >= POOLED_BURSTS:
+        rows.append(template.deviations[:, SHAPE_FROM:] * np.sqrt(np.minimum(1, usual / power))[:, None])
+        powers.append(np.minimum(power, usual))
+        if (count := len(power) // RUN_BURSTS) > 1:
+            runs.append(rows[-1][: count * RUN_BURSTS].reshape(count, RUN_BURSTS, -1).mean(1))
+        freedom += len(power) - 1
+        if freedom >= POOLED_BURSTS or len(power) == 1:
             break
-    freedom = sum(len(part) - 1 for part in rows)
     none = np.zeros_like(noise)
     if not freedom:
         return none, none, 0
     noise = noise * np.concatenate(powers).mean()
     packet = _beyond_noise(np.concatenate(rows), noise, freedom)
-    return packet, _beyond_noise(np.array(slow), (noise + packet) / 20, len(slow)) if slow else none, freedom
+    if not runs:
+        return packet, none, freedom
+    steps = np.concatenate([np.diff(part, axis=0) for part in rows])
+    quick = _beyond_noise(steps / np.sqrt(2), noise, freedom / 1.5)
+    slow = np.concatenate(runs)
+    return packet, _beyond_noise(slow, (noise + quick) / RUN_BURSTS, len(slow) - len(runs)), freedom
 
 
 def fit_space(variation: Variation, templates: Sequence[Template], means: Fingerprints) -> Space:
     """Adapt to the `templates` enrolled here. means: the first anchor of each device that can be matched."""
     noise = noise_metric(variation)
     packet, drift, freedom = _observed(templates, noise)
-    day = DAY_WEIGHT * variation.day + DRIFT_WEIGHT * drift
-    steady = day + DAY_FLOOR * noise + packet + variation.packet * PRIOR_BURSTS / (PRIOR_BURSTS + freedom)
-    centred = means[:, SHAPE_FROM:] - means[:, SHAPE_FROM:].mean(0)
-    between = 2 * (PRIOR_DEVICES * variation.device + centred.T @ centred) / (PRIOR_DEVICES + len(means) - 1)
+    # The template's day and the burst's both count. One sitting understates the rest, so it counts more.
+    steady = 2 * variation.day + DAY_FLOOR * noise + 1.5 * packet + 5 * drift
+    steady += variation.packet * PRIOR_BURSTS / (PRIOR_BURSTS + freedom)
+    centre = means[:, SHAPE_FROM:].mean(0)
+    centred = means[:, SHAPE_FROM:] - centre
+    assumed = PRIOR_DEVICES / (PRIOR_DEVICES + len(means) - 1)
+    between = assumed * (variation.device + centred.T @ centred / PRIOR_DEVICES)
     enrolled_noise = 10 ** (-np.median(means[:, SNR_DB]) / 10)
     template_noise = enrolled_noise / np.median([template.bursts for template in templates])
 
-    axes = min(AXES, len(noise))
-    reduction = eigh(between, steady + max(enrolled_noise, 3e-3) * noise)[1][:, ::-1][:, :axes]
-    between, steady, noise, day, one_model = (
-        reduction.T @ matrix @ reduction for matrix in (between, steady, noise, day, 2 * variation.device)
+    ratios, axes = eigh(between, steady + max(enrolled_noise, 3e-3) * noise)
+    axes = axes[:, ::-1][:, : np.clip(np.sum(ratios > LEAST_RATIO), FEWEST_AXES, MOST_AXES)]
+    between, steady, noise, day, one_model, drift = (
+        axes.T @ matrix @ axes for matrix in (between, steady, noise, variation.day, variation.device, drift)
     )
-    rotations, variances = [], []
-    for snr_db in SNRS_DB:
-        spread, rotation = eigh(between, steady + (10 ** (-snr_db / 10) + template_noise) * noise)
-        spread = np.maximum(spread, 0)
-        alike, moved = (np.sum(rotation * (matrix @ rotation), axis=0) for matrix in (one_model, day))
-        rotations.append(rotation)
-        added = [0 * spread, UNSETTLED * moved, spread, SIBLING * np.minimum(spread, alike), 3 + 4 * spread]
-        variances.append(1 + np.array(added))
-    return Space(*(np.ascontiguousarray(array, np.float32) for array in (reduction, rotations, variances)))
+    within = steady + (10 ** (-SNRS_DB / 10) + template_noise)[:, None, None] * noise
+    # Each hypothesis has a weight, and adds a covariance to `within`.
+    same = [
+        (0.7, 0 * within),
+        (0.15, 12 * day + 0.1 * between),  # an unusual day, or channel
+        (0.15, 150 * drift),  # just switched on
+    ]
+    stranger = [
+        (0.7, between * (1 + 1 / len(means))),  # another of the fleet
+        (0.1, 2 * one_model),  # one of the template's own model, in a mixed fleet
+        (0.4 * assumed, 0.4 * between),  # of one batch; a large gallery would show such pairs itself
+        (0.05, 3 * within + 8 * between),  # another kind of radio
+    ]
+    factors = np.linalg.cholesky(np.stack([within + added for _, added in same + stranger], axis=1))
+    weights = np.array([weight for weight, _ in same + stranger])
+    weights[SAME:] /= weights[SAME:].sum()
+    log_weights = np.log(weights) - np.log(np.diagonal(factors, axis1=2, axis2=3)).sum(2)
+    near, far = (np.diagonal(matrices, axis1=1, axis2=2) for matrices in (within, within + 2 * between))
+    arrays = (centre, axes.T, np.linalg.inv(factors), log_weights, np.sqrt(np.abs(1 / near - 1 / far)))
+    return Space(*(np.ascontiguousarray(array, np.float32) for array in arrays))

@@ -38,7 +38,7 @@ class Template:
     bursts: int
     days: int
     anchors: Fingerprints  # the mean of all bursts, then those of recent sittings; a burst may match any
-    cfo_spread_hz: float
+    cfo_range_hz: tuple[float, float]  # that nearly all bursts lay in, at the first anchor's carrier
     deviations: Floats  # an even sample of the bursts, less the first anchor, as float16
 
     @property
@@ -93,6 +93,9 @@ def build_template(
     offsets = offsets_at(sample, float(anchors[0][CARRIER_HZ]))
     sample -= anchors[0]
     sample[:, CFO_HZ], sample[:, CARRIER_HZ] = offsets - anchors[0][CFO_HZ], 0
+    offsets, trim = np.sort(offsets), len(offsets) // 50
     days = len({time // 86400 for time in times_s})
     deviations = sample.clip(-6e4, 6e4).astype(np.float16)
-    return Template(device_id, context, len(bursts), days, np.array(anchors), float(offsets.std()), deviations)
+    return Template(
+        device_id, context, len(bursts), days, np.array(anchors), (offsets[trim], offsets[-1 - trim]), deviations
+    )

@@ -1,0 +1,52 @@
+"""`rffi simulate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer()
+
+
+@app.command()
+def simulate(
+    folder: Annotated[Path, typer.Argument(help="Where to write; day-N/device-M.sigmf-* must not exist there yet.")],
+    protocol: Annotated[str, typer.Option(help="wifi or lora.")],
+    devices: Annotated[int, typer.Option(min=1)] = 10,
+    first_device: Annotated[int, typer.Option(min=0, help="Later numbers are strangers from the same fleet.")] = 0,
+    days: Annotated[int, typer.Option(min=1)] = 2,
+    first_day: Annotated[int, typer.Option(min=0)] = 0,
+    packets: Annotated[int, typer.Option(min=1, help="Per device and day.")] = 40,
+    seed: Annotated[int, typer.Option(min=0, help="Picks the fleet.")] = 0,
+    snr_db: Annotated[float, typer.Option(min=-30, max=80)] = 25,
+    multipath: bool = True,
+    doppler_hz: Annotated[float, typer.Option(min=0)] = 0,
+    bits: Annotated[int, typer.Option(min=4, max=16, help="Of the receiver's converter.")] = 12,
+    temperature_swing_c: Annotated[float, typer.Option(min=0, help="Between days.")] = 10,
+    two_antennas: Annotated[float, typer.Option(min=0, max=1, help="The share of Wi-Fi devices with two.")] = 0,
+    compensated: Annotated[bool, typer.Option(help="Temperature-compensated oscillators.")] = False,
+    sample_rate: Annotated[float | None, typer.Option(help="Hz. Default: 20e6 for Wi-Fi, 1e6 for LoRa.")] = None,
+    datatype: str = "ci16_le",
+    center_frequency: Annotated[float | None, typer.Option(help="Hz. Default: 2.437e9 or 868.1e6.")] = None,
+    channel_frequency: float | None = None,
+    spreading_factor: int | None = None,
+    bandwidth: int | None = None,
+    segment: str | None = None,
+    receiver: Annotated[str | None, typer.Option(help="Each name has its own flaws.")] = None,
+) -> None:
+    """Write labelled SigMF recordings of a simulated fleet."""
+    given = locals()
+    from rich.progress import track
+
+    from rffi_radio.settings import RadioSettings
+    from rffi_radio.simulator.dataset import write_dataset
+    from rffi_radio.simulator.scene import Scene, usual_scene
+
+    usual = usual_scene("wifi" if protocol == "wifi" else "lora").settings
+    settings = usual.but(**{name: given[name] for name in RadioSettings.model_fields if given.get(name) is not None})
+    scene = Scene(
+        settings, seed, (snr_db, snr_db), multipath, doppler_hz, bits, temperature_swing_c, two_antennas, compensated
+    )
+    numbers = track(range(first_device, first_device + devices), "Simulating", transient=True)
+    write_dataset(folder, scene, numbers, range(first_day, first_day + days), packets)
+    typer.echo(f"Wrote {devices * days * packets} simulated packets to {folder}")
