@@ -12,7 +12,7 @@ from rffi.connection import Connection, ServiceError, ServiceUnavailable
 
 # numpy and the rest load with the first samples, so that importing the client and managing devices stay quick.
 if TYPE_CHECKING:
-    from rffi.live import Tally
+    from rffi.live import Stream, Tally
     from rffi.sources import Body, Source
     from rffi_radio.settings import Datatype, Protocol, Segment
     from rffi_store.verdict import Verdict
@@ -102,7 +102,7 @@ class Client:
 
         tally, live = tally or Tally(), hasattr(source, "readinto")
         if live:
-            chunks, targets = open_stream(cast(BinaryIO, source), settings)
+            chunks, targets = open_stream(cast("Stream", source), settings)
         else:
             capture, targets = open_source(cast("Source", source), settings)
             if fits_one_body(capture, targets):

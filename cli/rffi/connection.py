@@ -3,8 +3,11 @@
 import os
 import time
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlencode
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 import orjson
@@ -37,7 +40,8 @@ class Connection:
     def __init__(
         self, url: str | None, key: str | None, data_dir: str | os.PathLike[str] | None, timeout_s: float, retries: int
     ) -> None:
-        self.url = url or os.environ.get("RFFI_URL") or f"http://127.0.0.1:{os.environ.get('RFFI_PORT') or 8000}"
+        url = url or os.environ.get("RFFI_URL") or f"http://127.0.0.1:{os.environ.get('RFFI_PORT') or 8000}"
+        self.url = url.rstrip("/")
         try:
             address = httpx.URL(self.url)
         except httpx.InvalidURL:
@@ -50,12 +54,12 @@ class Connection:
         if not (key.isascii() and key.isprintable()):
             raise ValueError("key: holds characters that no key has")
         self._retries = retries
-        self._http = httpx.Client(
-            base_url=address,
-            headers={"Authorization": f"Bearer {key}"} if key else {},
-            timeout=httpx.Timeout(timeout_s, connect=5),
-            verify=address.scheme == "https",  # spares loading the system's certificates
-            mounts={"all://": None, "http://": None, "https://": None} if local else None,
+        self._headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self._timeouts = {"timeout": httpx.Timeout(timeout_s, connect=5).as_dict()}
+        # The bare transport: httpx.Client's cookies, redirects and URL merging would double the cost of a call.
+        self._http = httpx.HTTPTransport(
+            verify=address.scheme == "https",  # spares loading the certificates
+            proxy=None if local or proxy_bypass(address.host) else getproxies().get(address.scheme),
         )
 
     def close(self) -> None:
@@ -70,15 +74,21 @@ class Connection:
         headers: Mapping[str, str] | None = None,
     ) -> Any:
         """Return the answer's JSON. Every call but DELETE has the same effect if repeated, and so is tried again."""
-        params = {name: value for name, value in (query or {}).items() if value is not None}
+        pairs = [(name, _spelled(value)) for name, value in (query or {}).items() if value is not None]
         kind = "application/json" if isinstance(body, dict) else "application/octet-stream"
-        headers = {"Content-Type": kind, **(headers or {})}
-        body = orjson.dumps(body) if isinstance(body, dict) else body
+        request = httpx.Request(
+            method,
+            f"{self.url}{path}?{urlencode(pairs)}",
+            headers={"Content-Type": kind, **self._headers, **(headers or {})},
+            content=orjson.dumps(body) if isinstance(body, dict) else body,
+            extensions=self._timeouts,
+        )
         repeatable = method != "DELETE"
         for attempt in range(self._retries + 1):
             pause = FIRST_PAUSE_S * 2**attempt
             try:
-                reply = self._http.request(method, path, params=params, content=body, headers=headers)
+                with closing(self._http.handle_request(request)) as reply:
+                    reply.read()
             except httpx.TransportError as error:
                 unsent = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
                 failure = f"no answer from {self.url} ({error}); is `rffi serve` running, and RFFI_URL right?"
@@ -109,6 +119,10 @@ class Connection:
 
 
 def _problem(reply: httpx.Response) -> dict[str, Any]:
-    fallback = {"detail": f"{reply.url.netloc.decode()} answered {reply.status_code} {reply.reason_phrase}"}
+    fallback = {"detail": f"the server answered {reply.status_code} {reply.reason_phrase}"}
     is_problem = reply.headers.get("content-type", "").startswith("application/problem+json")
     return fallback | (orjson.loads(reply.content) if is_problem else {})
+
+
+def _spelled(value: object) -> object:
+    return str(value).lower() if isinstance(value, bool) else value

@@ -1,12 +1,16 @@
 """Carrying bursts from a running capture to the service, through stalls and restarts, in bounded memory."""
 
+import atexit
+import io
 import queue
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any
 
 from rffi.connection import ServiceUnavailable
 from rffi.sources import Body, pack
@@ -19,11 +23,14 @@ if TYPE_CHECKING:
     from rffi_radio.channels import Cut
     from rffi_store.verdict import Verdict
 
+Stream = io.RawIOBase | io.BufferedIOBase
+
 READ_BYTES = 1 << 20
-READ_AHEAD = 64  # reads
+READ_AHEAD = 32  # reads
 BACKLOG_BYTES = 64 << 20
 BATCH_BYTES = 2 << 20
 PATIENCE_S = 30.0  # for a service that is down, once there is no radio left to keep up with
+STALLED_S = 1.0  # a service that takes this long over one batch is down or stuck
 PAUSE_S = 0.25
 
 
@@ -42,21 +49,27 @@ class Tally:
         return self.found - self.answered - self.dropped - self.unconfirmed
 
 
-def open_stream(stream: BinaryIO, settings: Mapping[str, Any]) -> tuple[Iterator[bytes], list[RadioSettings]]:
+def open_stream(stream: Stream, settings: Mapping[str, Any]) -> tuple[Iterator[bytes], list[RadioSettings]]:
     watchlist, given = Watchlist.split(settings)
     given["datatype"] = known_datatype(given.get("datatype"))  # radios differ, so there is no default
     targets = watchlist.targets(settle({}, given))
-    return _read_ahead(getattr(stream, "read1", stream.read)), targets
+    if sys.platform == "linux":
+        import fcntl
+
+        with suppress(OSError):  # not a pipe, or one that may not grow; the usual 64 KB costs 16 times the reads
+            fcntl.fcntl(stream.fileno(), fcntl.F_SETPIPE_SZ, READ_BYTES)
+    return _read_ahead(getattr(stream, "readinto1", None) or stream.readinto), targets
 
 
-def _read_ahead(read: Callable[[int], bytes | None]) -> Iterator[bytes]:
+def _read_ahead(read_into: Callable[[memoryview], int | None]) -> Iterator[bytes]:
     """Keep a pipe drained while its earlier samples are being searched, since a radio cannot wait."""
     reads: queue.Queue[bytes | Exception] = queue.Queue(READ_AHEAD)
 
     def drain() -> None:
         try:
-            while data := read(READ_BYTES):
-                reads.put(data)
+            buffer = memoryview(bytearray(READ_BYTES))
+            while size := read_into(buffer):
+                reads.put(bytes(buffer[:size]))
             reads.put(b"")
         except Exception as error:
             reads.put(error)
@@ -64,22 +77,23 @@ def _read_ahead(read: Callable[[int], bytes | None]) -> Iterator[bytes]:
     threading.Thread(target=drain, daemon=True).start()
     while True:
         ready: list[bytes] = []
-        size = 0
-        while not ready or (size < READ_BYTES and not reads.empty()):
-            item = reads.get()
-            if isinstance(item, Exception):
-                raise item
-            ready.append(item)
-            size += len(item)
+        size, ended = 0, False
+        with suppress(queue.Empty):  # a silent pipe yields nothing now and then, so that its reader can be stopped
+            while not ended and size < READ_BYTES:
+                item = reads.get(block=not ready, timeout=PAUSE_S)
+                if isinstance(item, Exception):
+                    raise item
+                ready.append(item)
+                size, ended = size + len(item), not item
         yield b"".join(ready)
-        if not ready[-1]:
+        if ended:
             return
 
 
 class Relay:
     """Cuts on one thread and sends on the caller's.
 
-    A full backlog holds the source back. Only when the source is live and the service is down do the oldest go instead.
+    A full backlog holds the source back. Only for a live source and a stalled service do the oldest go instead.
     """
 
     def __init__(self, send: Callable[[Body], list["Verdict"]], tally: Tally, *, live: bool) -> None:
@@ -87,21 +101,27 @@ class Relay:
         self._backlog: deque[Cut] = deque()
         self._bytes = 0
         self._changed = threading.Condition()
-        self._down_since: float | None = None
+        self._sending_since: float | None = None
         self._ended_at: float | None = None
         self._error: Exception | None = None
         self._abandoned = False
 
     def run(self, batches: Iterable[list["Cut"]]) -> Iterator["Verdict"]:
-        threading.Thread(target=self._collect, args=[batches], daemon=True).start()
+        cutter = threading.Thread(target=self._collect, args=[batches], daemon=True)
+
+        def stop() -> None:
+            self._abandoned = True
+            cutter.join(PATIENCE_S)
+
+        cutter.start()
+        atexit.register(stop)  # a thread that is still in compiled code when Python exits aborts the process
         try:
             while cuts := self._take():
                 verdicts = [verdict for body in pack(cuts) for verdict in self._deliver(body)]
                 yield from sorted(verdicts, key=lambda verdict: verdict["bursts"][0]["start_sample"])
         finally:
-            with self._changed:
-                self._abandoned = True
-                self._changed.notify_all()
+            atexit.unregister(stop)
+            stop()
         if self._error:
             raise self._error
 
@@ -109,7 +129,8 @@ class Relay:
         try:
             for cuts in batches:
                 with self._changed:
-                    self._changed.wait_for(lambda: self._bytes < BACKLOG_BYTES or self._sheds() or self._abandoned)
+                    while self._bytes >= BACKLOG_BYTES and not self._sheds() and not self._abandoned:
+                        self._changed.wait(PAUSE_S)
                     if self._abandoned:
                         return
                     self._backlog.extend(cuts)
@@ -127,7 +148,8 @@ class Relay:
                 self._changed.notify_all()
 
     def _sheds(self) -> bool:
-        return self._live and self._down_since is not None
+        since = self._sending_since
+        return self._live and since is not None and time.monotonic() - since > STALLED_S
 
     def _take(self) -> list["Cut"]:
         """Wait for the next batch, which is empty at the end."""
@@ -141,22 +163,20 @@ class Relay:
         return cuts
 
     def _deliver(self, body: Body) -> list["Verdict"]:
+        self._sending_since, was_down = time.monotonic(), False
         while True:
             try:
                 verdicts = self._send(body)
                 break
             except ServiceUnavailable as error:
-                if self._down_since is None:
-                    self._tally.notify(f"{error} Holding bursts until it is back.")
-                with self._changed:
-                    self._down_since = self._down_since or time.monotonic()
-                    self._changed.notify_all()
-                since = self._ended_at if self._live else self._down_since
+                if not was_down:
+                    self._tally.notify(f"{error}\nHolding bursts until the service is back.")
+                was_down, since = True, self._ended_at if self._live else self._sending_since
                 if since is not None and time.monotonic() - since > PATIENCE_S:
                     raise
                 time.sleep(PAUSE_S)
-        if self._down_since is not None:
-            self._down_since = None
+        self._sending_since = None
+        if was_down:
             self._tally.notify(f"The service is back; {self._tally.dropped} bursts dropped so far.")
         self._tally.answered += len(verdicts)
         self._tally.unconfirmed += len(body.first_samples) - len(verdicts)

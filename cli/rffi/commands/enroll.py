@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from rffi.options import AsJson, with_client, with_settings
-from rffi.output import note, plain, print_json
+from rffi.output import REASONS, note, plain, print_json
 
 if TYPE_CHECKING:
     from rffi.client import Client, Enrolled, ServiceError
@@ -51,7 +51,7 @@ def enroll(
     failures = 0
     for capture, owner in _with_progress(captures):
         for label, bodies in labelled_bodies(*open_source(capture, settings), owner).items():
-            faults = [] if bodies else ["no burst found; `rffi inspect` says why"]
+            faults = [] if bodies else [REASONS["no_burst"]]
             for body in bodies:
                 try:
                     _report(client.enroll(label, body, force=force, group=group), capture.name, as_json)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from rffi.options import AsJson, with_client, with_settings
-from rffi.output import burst_line, explanation, note, outcome, print_json, print_table
+from rffi.output import REASONS, burst_line, explanation, note, outcome, print_json, print_table
 
 if TYPE_CHECKING:
     from rffi.client import Client
@@ -65,9 +65,10 @@ def scan(
         counts = [f"{count} {decision}" for decision, count in decisions.most_common()]
         lost = {"dropped": tally.dropped, "not sent": tally.waiting, "not confirmed by the service": tally.unconfirmed}
         counts += [f"{count} more {fate}" for fate, count in lost.items() if count]
-        note(
-            f"{decisions.total()} bursts: {', '.join(counts)}" if counts else "no burst found; `rffi inspect` says why"
-        )
+        if counts:
+            note(f"{decisions.total()} bursts judged: {', '.join(counts)}")
+    if not decisions:
+        note(REASONS["no_burst"])
     if group and decisions and not as_json:
         _print_groups(verdicts)
     if annotations:
