@@ -13,6 +13,7 @@ from rffi_matching.fingerprints import CARRIER_HZ, CFO_HZ, SHAPE_FROM, SNR_DB, F
 from rffi_matching.space import POPULATION, SAME, SNRS_DB
 
 SHORTLIST = 8  # devices scored in full
+OUT_OF_REACH = 24  # a rough cost this far behind the best is not worth scoring
 DEVICE, SCORE, SHAPE_SCORE, DRIFT_PPM, DRIFT_HZ = range(5)
 NOBODY = -1
 
@@ -152,8 +153,8 @@ def rank(
                 nearest[place], costs[place] = row, total
         ranking = out[index]
         ranking[:, DEVICE] = NOBODY
-        for row in nearest:
-            if row == NOBODY:
+        for listed, row in enumerate(nearest):
+            if row == NOBODY or (listed > 3 and costs[listed] > costs[int(claim != NOBODY)] + OUT_OF_REACH):
                 break
             shape = shape_score(point, rows[row], whiteners[level], log_weights[level]) + oscillators[row, 3]
             drift, per_ppm = _drift(burst, oscillators[row, 0], oscillators[row, 1], offsets)

@@ -8,18 +8,21 @@ from rffi_radio.arrays import Samples, compiled
 @compiled
 def centre(samples: Samples) -> Samples:
     """Return a copy with its mean removed, at unit power; all zeros if it was constant."""
-    real = imaginary = energy = 0.0
+    real = imaginary = energy = np.float32(0)
+    origin = samples[0]  # so that a constant cancels exactly
     for n in range(len(samples)):
-        real += samples[n].real
-        imaginary += samples[n].imag
-    real /= len(samples)
-    imaginary /= len(samples)
-    for n in range(len(samples)):
-        energy += (samples[n].real - real) ** 2 + (samples[n].imag - imaginary) ** 2
-    gain = np.sqrt(len(samples) / energy) if energy > 0 else 0.0
+        real += samples[n].real - origin.real
+        imaginary += samples[n].imag - origin.imag
+    mean = origin + np.complex64(complex(real, imaginary) / len(samples))
     out = np.empty(len(samples), np.complex64)
     for n in range(len(samples)):
-        out[n] = complex((samples[n].real - real) * gain, (samples[n].imag - imaginary) * gain)
+        out[n] = samples[n] - mean
+    values = out.view(np.float32)
+    for n in range(len(values)):
+        energy += values[n] * values[n]
+    gain = np.float32(np.sqrt(len(samples) / np.float64(energy)) if energy > 0 else 0)
+    for n in range(len(values)):
+        values[n] *= gain
     return out
 
 

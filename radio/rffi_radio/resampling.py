@@ -12,14 +12,15 @@ from rffi_radio.rotation import rotate
 def cut(samples: Samples, first: int, count: int) -> Samples:
     """Return samples[first : first + count], with zeros where that leaves the array."""
     out = np.zeros(count, np.complex64)
-    for n in range(max(0, -first), min(count, len(samples) - first)):
-        out[n] = samples[first + n]
+    source, target = samples[max(0, first) : max(0, first + count)], out[max(0, -first) :]
+    for n in range(len(source)):
+        target[n] = source[n]
     return out
 
 
 @lru_cache(maxsize=32)
 def low_pass(cutoff: float, half_width: float) -> Floats:
-    """Return a Kaiser-windowed sinc as [fractional delay, tap], each tap twice: for I and for Q.
+    """Return a Kaiser-windowed sinc as [fractional delay, tap].
 
     cutoff: the -6 dB point in cycles per input sample. half_width: in input samples.
     """
@@ -28,30 +29,31 @@ def low_pass(cutoff: float, half_width: float) -> Floats:
     lags = np.arange(1 - half, half + 1) - np.linspace(0, 1, delays + 1)[:, None]
     window = np.i0(5.5 * np.sqrt(np.maximum(0, 1 - (lags / half_width) ** 2))) * (np.abs(lags) <= half_width)
     taps = np.sinc(2 * cutoff * lags) * window
-    return np.repeat(taps / taps.sum(1, keepdims=True), 2, axis=1).astype(np.float32)
+    return (taps / taps.sum(1, keepdims=True)).astype(np.float32)
 
 
 @compiled
 def interpolate(samples: Samples, taps: Floats, first: float, step: float, count: int) -> Samples:
     """Return the filtered signal at positions first + step * n; it is zero outside `samples`."""
-    values = samples.view(np.float32)
-    delays, width = len(taps) - 1, taps.shape[1] // 2
-    out = np.zeros(count, np.complex64)
+    delays, width = len(taps) - 1, taps.shape[1]
+    begin = int(np.floor(first))
+    planes = np.zeros((2, int(first - begin + step * count) + width + 1), np.float32)
+    origin = begin + 1 - width // 2
+    source = samples[max(0, origin) : max(0, origin + planes.shape[1])]
+    real, imaginary = planes[0, max(0, -origin) :], planes[1, max(0, -origin) :]
+    for n in range(len(source)):
+        real[n], imaginary[n] = source[n].real, source[n].imag
+    out = np.empty(count, np.complex64)
+    # Unsigned indices spare the check for negative ones, which would keep the inner loop from vectorising.
     for n in range(count):
-        position = first + step * n
-        whole = int(np.floor(position))
-        row = int((position - whole) * delays + 0.5)
-        begin = whole + 1 - width // 2
-        low, high = max(0, -begin), min(width, len(samples) - begin)
-        real = imaginary = np.float32(0)
-        # Unsigned indices spare the check for negative ones, which would keep the loop from vectorising.
-        at, tap = np.uint64(2 * (begin + low)), np.uint64(2 * low)
-        for k in range(np.uint64(max(0, high - low))):
-            even = k + k
-            odd = even + np.uint64(1)
-            real += values[at + even] * taps[row, tap + even]
-            imaginary += values[at + odd] * taps[row, tap + odd]
-        out[n] = complex(real, imaginary)
+        position = first - begin + step * n
+        at = np.uint64(position)
+        row = np.uint64((position - at) * delays + 0.5)
+        i = q = np.float32(0)
+        for k in range(np.uint64(width)):
+            i += planes[0, at + k] * taps[row, k]
+            q += planes[1, at + k] * taps[row, k]
+        out[n] = complex(i, q)
     return out
 
 

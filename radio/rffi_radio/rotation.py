@@ -23,8 +23,13 @@ def turn(cycles: float) -> np.complex64:
 def rotate(samples: Samples, cycles_per_sample: float) -> Samples:
     """Return x[n] exp(j 2 pi f n)."""
     out = np.empty(len(samples), np.complex64)
-    for n in range(len(samples)):
-        out[n] = samples[n] * turn(cycles_per_sample * n)
+    within = np.empty(min(len(samples), 128), np.complex64)
+    for n in range(len(within)):
+        within[n] = turn(cycles_per_sample * n)
+    for first in range(0, len(samples), 128):
+        start, source, target = turn(cycles_per_sample * first), samples[first : first + 128], out[first:]
+        for n in range(len(source)):
+            target[n] = source[n] * (start * within[n])
     return out
 
 

@@ -78,23 +78,25 @@ def refine(
         time = (b + 0.5) / BLOCKS - len(symbols) / 2
         terms[b, 0], terms[b, 1], terms[b, 2] = 1, time, -frequency[b]
         terms[b, 3], terms[b, 4] = -frequency[b] * time, time * time
-    fit = np.zeros(5)
+    fit, gram = np.zeros(5), np.zeros((5, 6))
     fit[0] = cycles_of(blocks.sum())
-    level, scatter = 0.0, 0.0
+    usable = np.flatnonzero((weights > 0) & (blocks != 0))
+    for b in usable:
+        for i in range(5):
+            for j in range(5):
+                gram[i, j] += terms[b, i] * terms[b, j]
+    level, used = 0.0, len(usable)
     for _ in range(4):
-        normal = np.zeros((5, 6))
-        level = scatter = used = 0.0
-        for b in range(len(blocks)):
-            if weights[b] and blocks[b] != 0:
-                phase = 0.0
-                for i in range(5):
-                    phase += terms[b, i] * fit[i]
-                left = blocks[b] * turn(-phase)
-                level, scatter, used = level + left.real, scatter + left.imag**2, used + 1
-                for i in range(5):
-                    normal[i, 5] += terms[b, i] * left.imag
-                    for j in range(5):
-                        normal[i, j] += terms[b, i] * terms[b, j]
+        normal = gram.copy()
+        level = scatter = 0.0
+        for b in usable:
+            phase = 0.0
+            for i in range(5):
+                phase += terms[b, i] * fit[i]
+            left = blocks[b] * turn(-phase)
+            level, scatter = level + left.real, scatter + left.imag**2
+            for i in range(5):
+                normal[i, 5] += terms[b, i] * left.imag
         if not level > 0:
             return start, cfo_bins, 0.0, 0.0
         scale = 2 * np.pi * np.sqrt((level / used) ** 2 + scatter / used / 2)
