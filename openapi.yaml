@@ -832,6 +832,26 @@ paths:
           $ref: '#/components/responses/404'
         '503':
           $ref: '#/components/responses/503'
+  /strangers:
+    get:
+      tags:
+      - gallery
+      summary: List Strangers
+      description: Group the last 2,000 bursts that this worker rejected as unknown by transmitter, busiest first.
+      operationId: list_strangers
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Strangers'
+        '401':
+          $ref: '#/components/responses/401'
+        '403':
+          $ref: '#/components/responses/403'
+        '503':
+          $ref: '#/components/responses/503'
   /receivers:
     get:
       tags:
@@ -2403,6 +2423,56 @@ components:
           pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
           title: Receiver
           type: string
+    Stranger:
+      properties:
+        protocol:
+          type: string
+          title: Protocol
+        receiver:
+          type: string
+          title: Receiver
+        setting:
+          type: string
+          title: Setting
+        bursts:
+          type: integer
+          title: Bursts
+        first_seen:
+          type: string
+          format: date-time
+          title: First Seen
+        last_seen:
+          type: string
+          format: date-time
+          title: Last Seen
+        cfo_hz:
+          type: number
+          title: Cfo Hz
+        snr_db:
+          type: number
+          title: Snr Db
+      type: object
+      required:
+      - protocol
+      - receiver
+      - setting
+      - bursts
+      - first_seen
+      - last_seen
+      - cfo_hz
+      - snr_db
+      title: Stranger
+    Strangers:
+      properties:
+        strangers:
+          items:
+            $ref: '#/components/schemas/Stranger'
+          type: array
+          title: Strangers
+      type: object
+      required:
+      - strangers
+      title: Strangers
     TemplateSummary:
       properties:
         protocol:

@@ -60,9 +60,9 @@ def main():
         figures, checks = {}, {}
         for name, (expected, attempt) in cases.items():
             started, status = time.monotonic(), attempt()
-            figures[name] = f"{status} in {time.monotonic() - started:.1f} s, peak {memory_mb(service, 'VmHWM')} MB"
+            figures[name] = f"{status} in {time.monotonic() - started:.1f} s, {memory_mb(service)} MB after"
             checks[name] = status == expected
-        report(figures, **checks, still_ready=api.status("/readyz") == 200)
+        report(figures | {"peak_mb": memory_mb(service, "VmHWM")}, **checks, still_ready=api.status("/readyz") == 200)
 
 
 if __name__ == "__main__":

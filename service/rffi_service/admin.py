@@ -7,22 +7,21 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from rffi_store.enrolment import prepare_enrolment
-from rffi_store.model import Model
-
 from rffi_radio.samples import Buffer
 from rffi_radio.settings import NAME_PATTERN, Protocol, RadioSettings
 from rffi_service import promotion
 from rffi_service.config import Config
 from rffi_service.database import keys
 from rffi_service.database.engine import Database
-from rffi_service.database.enrolments import Receipt, add_enrolment
+from rffi_service.database.enrolments import Attempt, Receipt, earlier_receipt, request_digest
 from rffi_service.database.events import Actor, read_mark
 from rffi_service.database.models import activate, read_active
 from rffi_service.doorbell import Doorbell
 from rffi_service.lanes import Lane
 from rffi_service.logs import log
 from rffi_store.bundle import Bundle, starter
+from rffi_store.enrolment import prepare_enrolment
+from rffi_store.model import Model
 from rffi_store.store import PROTOCOLS, ModelStore
 
 COMMAND_LINE = Actor("command-line")
@@ -63,6 +62,7 @@ def promote(data_dir: Path, name: str) -> Bundle:
 
 
 def enrol(data_dir: Path, device_id: str, body: Buffer, settings: RadioSettings, force: bool = False) -> Receipt:
+    """Enrol a body, unless this device has already been given it in this way."""
     with enrolling(data_dir, settings.protocol) as enrol_one:
         return enrol_one(device_id, body, settings, force)
 
@@ -80,11 +80,15 @@ def enrolling(data_dir: Path, protocol: Protocol) -> Iterator[Callable[[str, Buf
             nonlocal lane
             if len(device_id) > 128 or not re.fullmatch(NAME_PATTERN, device_id):
                 raise ValueError(f"device_id: {device_id!r} is not 1 to 128 letters, digits and ._:-")
+            digest = request_digest(device_id, None, settings, body)
+            attempt = Attempt(f"offline-{digest}", digest)
             with database.read() as connection:
+                if receipt := earlier_receipt(connection, attempt):
+                    return receipt
                 lane = lane.advanced(connection, read_mark(connection))
             enrolment = prepare_enrolment(model, lane.gallery, device_id, body, settings, force=force)
             with database.write() as connection:
-                return add_enrolment(connection, COMMAND_LINE, device_id, enrolment, model.checksum, forced=force)
+                return lane.enrol(connection, COMMAND_LINE, device_id, enrolment, force, attempt)
 
         yield enrol_one
 

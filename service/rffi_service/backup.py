@@ -32,6 +32,7 @@ def back_up(config: Config, target: Path) -> None:
     """Copy one moment of the database while the service goes on. The file appears whole or not at all."""
     if target.exists():
         raise ValueError(f"{target} exists; a backup never overwrites a file")
+    target.parent.mkdir(parents=True, exist_ok=True)
     with admin.opened(config, create=False) as (database, store), TemporaryDirectory(dir=target.parent) as scratch:
         folder = Path(scratch)
         with closing(Database.sqlite(folder / DATABASE)) as copy:

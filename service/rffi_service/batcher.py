@@ -5,14 +5,14 @@ from collections import defaultdict
 from time import perf_counter
 from typing import NamedTuple
 
-from rffi_store.pipeline import Question, answer, find_bursts, scan
-
+from rffi_radio.bursts import Bursts
 from rffi_radio.samples import Buffer
 from rffi_service.follower import Follower
 from rffi_service.journal import Journal, Origin
 from rffi_service.lanes import Lane
 from rffi_service.metrics import Metrics
 from rffi_service.problems import Problem
+from rffi_store.pipeline import Question, answer, find_bursts
 
 MAX_BATCH = 64
 
@@ -21,7 +21,7 @@ class Job(NamedTuple):
     origin: Origin
     body: Buffer
     per_burst: bool
-    verdicts: asyncio.Future[list[bytes]]
+    verdicts: asyncio.Future[bytes]
 
 
 class Batcher:
@@ -32,8 +32,8 @@ class Batcher:
         self._metrics = metrics
         self._waiting: list[Job] = []
 
-    def ask(self, origin: Origin, body: Buffer, per_burst: bool) -> asyncio.Future[list[bytes]]:
-        """Promise the verdicts as JSON: one for the whole body, or one for each burst."""
+    def ask(self, origin: Origin, body: Buffer, per_burst: bool) -> asyncio.Future[bytes]:
+        """Promise the verdicts as `Journal.note` returns them: one for the whole body, or one for each burst."""
         if len(self._waiting) >= self._depth:
             raise Problem(429, "queue", f"{self._depth} requests are already waiting")
         loop = asyncio.get_running_loop()
@@ -56,33 +56,32 @@ class Batcher:
     def _run(self, lane: Lane, jobs: list[Job]) -> None:
         asked, started = [], perf_counter()
         for job in jobs:
-            settings = job.origin.settings
             try:
-                bursts = find_bursts(lane.model, job.body, settings)
-                if job.per_burst:
-                    answers = scan(lane.model, lane.gallery, bursts, settings)
-                    job.verdicts.set_result(self._journal.note(job.origin, answers))
-                else:
-                    asked.append((job, Question(bursts, settings, job.origin.claim)))
+                asked.append((job, find_bursts(lane.model, job.body, job.origin.settings)))
             except Exception as error:
                 job.verdicts.set_exception(error)
-        if asked:
-            timings = {"front_end": perf_counter() - started}
-            self._answer(lane, asked, timings)
-            self._metrics.batch_size(lane.model.protocol).observe(len(asked))
-            for stage, seconds in timings.items():
-                self._metrics.stage_seconds(lane.model.protocol, stage).observe(seconds)
+        timings = {"front_end": perf_counter() - started}
+        self._answer(lane, asked, timings)
+        self._metrics.batch_size(lane.model.protocol).observe(len(asked))
+        for stage, seconds in timings.items():
+            self._metrics.stage_seconds(lane.model.protocol, stage).observe(seconds)
 
-    def _answer(self, lane: Lane, asked: list[tuple[Job, Question]], timings: dict[str, float]) -> None:
+    def _answer(self, lane: Lane, asked: list[tuple[Job, Bursts]], timings: dict[str, float]) -> None:
+        questions, ends = [], []
+        for job, bursts in asked:
+            parts = [bursts.take(slice(i, i + 1)) for i in range(len(bursts))] if job.per_burst else [bursts]
+            questions += [Question(part, job.origin.settings, job.origin.claim) for part in parts]
+            ends.append(len(questions))
         try:
-            answers = answer(lane.model, lane.gallery, [question for _, question in asked], timings)
-            for (job, _), result in zip(asked, answers, strict=True):
-                job.verdicts.set_result(self._journal.note(job.origin, (result,)))
+            answers, first = answer(lane.model, lane.gallery, questions, timings) if questions else [], 0
+            for (job, bursts), end in zip(asked, ends, strict=True):
+                job.verdicts.set_result(self._journal.note(job.origin, bursts, answers[first:end]))
+                first = end
         except Exception as error:
             if len(asked) == 1:
                 asked[0][0].verdicts.set_exception(error)
                 return
             # Whichever request caused this must fail alone.
-            for job, question in asked:
+            for job, bursts in asked:
                 if not job.verdicts.done():
-                    self._answer(lane, [(job, question)], timings)
+                    self._answer(lane, [(job, bursts)], timings)

@@ -7,8 +7,6 @@ from contextlib import suppress
 from time import monotonic
 from typing import NamedTuple
 
-from rffi_store.model import Model
-
 from rffi_service.config import Config
 from rffi_service.database.engine import Database
 from rffi_service.database.events import Mark, keys_changed_since, read_mark
@@ -19,6 +17,7 @@ from rffi_service.lanes import Lane
 from rffi_service.logs import log
 from rffi_service.problems import Problem
 from rffi_service.threads import background_pool
+from rffi_store.model import Model
 from rffi_store.store import ModelStore
 
 POLL_S = 0.25
@@ -156,6 +155,11 @@ class Follower:
         model = Model(active.open(ModelStore(self._config.models_dir)), self._config.provider)
         model.warm_up()
         lane = Lane.load(self._database, model, self._config.stranger_accept_rate)
-        fields = {"model": model.name, "provider": model.provider, "devices": len(lane.members)}
+        fields = {
+            "model": model.name,
+            "provider": model.provider,
+            "why_cpu": model.runtime.why_cpu,
+            "devices": len(lane.members),
+        }
         log.info("loaded %s on %s", model.name, model.provider, extra={"fields": fields})
         return lane

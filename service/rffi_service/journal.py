@@ -8,9 +8,11 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
+import numpy as np
 import orjson
 
 from rffi_matching.drift import OffsetTracker
+from rffi_radio.bursts import Bursts
 from rffi_radio.settings import RadioSettings
 from rffi_service.config import Config
 from rffi_service.database.devices import Sighting, note_sightings
@@ -20,6 +22,7 @@ from rffi_service.database.receivers import store_offset
 from rffi_service.follower import Follower
 from rffi_service.logs import log
 from rffi_service.metrics import Metrics
+from rffi_service.strangers import Unknown
 from rffi_store.pipeline import Answer
 
 FLUSH_S = 0.25
@@ -27,6 +30,7 @@ PRUNE_S = 5.0
 MAX_WAITING = 50_000
 OVERRULED_PPM = 0.05
 LOGGED_BURSTS = 8
+RECENT_UNKNOWNS = 2000
 
 Place = tuple[str, str]  # protocol and receiver
 
@@ -50,37 +54,43 @@ class Journal:
         self._follower = follower
         self._metrics = metrics
         self._writer = ThreadPoolExecutor(1, "journal")
-        self._lines: deque[tuple[float, bytes]] = deque()
+        self._lines: deque[tuple[float, str]] = deque()
         self._references: deque[tuple[str, str, float]] = deque(maxlen=MAX_WAITING)
         self._sightings: dict[str, Sighting] = {}
         self._trackers: dict[Place, OffsetTracker] = defaultdict(OffsetTracker)
         self._stored: dict[Place, float] = {}
         self._offsets: dict[Place, float] = {}
+        self.unknowns: deque[Unknown] = deque(maxlen=RECENT_UNKNOWNS)
         self._pruned = -PRUNE_S
         self._failing = False
         self._flushing = asyncio.Lock()
 
-    def note(self, origin: Origin, answers: Sequence[Answer]) -> list[bytes]:
-        """Count the verdicts and queue them for the log; return each as JSON."""
+    def note(self, origin: Origin, bursts: Bursts, answers: Sequence[Answer]) -> bytes:
+        """Count the verdicts and queue them for the log; return them as JSON objects with commas between.
+
+        There is one answer for each burst, or one for them all.
+        """
         now, settings, texts = time.time(), origin.settings, []
         details = {"endpoint": origin.endpoint, "protocol": settings.protocol, "receiver": settings.receiver}
-        for verdict, reference_offset, drift_hz in answers:
+        for index, (verdict, reference_offset, drift_hz) in enumerate(answers):
             text = orjson.dumps(verdict)
             texts.append(text)
-            device_id, reason, bursts = verdict["device_id"], verdict["reason"], verdict["bursts"]
+            device_id, reason = verdict["device_id"], verdict["reason"]
             self._metrics.verdicts(settings.protocol, verdict["decision"], reason or "none").inc()
             if device_id:
                 self._sightings[device_id] = Sighting(now, verdict["candidates"][0]["score"], drift_hz)
             elif reason == "revoked" and verdict["candidates"]:
                 device_id = verdict["candidates"][0]["device_id"]
+            elif reason == "unknown_transmitter":
+                burst = bursts if len(bursts) == 1 else bursts.take(np.array([index]))
+                self.unknowns.append(Unknown(now, verdict["model"], settings, burst))
             if reference_offset is not None:
                 self._references.append((settings.protocol, settings.receiver, reference_offset))
             if len(self._lines) >= MAX_WAITING:
                 self._metrics.dropped.inc()
                 continue
-            logged = (
-                orjson.Fragment(text) if len(bursts) <= LOGGED_BURSTS else {**verdict, "bursts": bursts[:LOGGED_BURSTS]}
-            )
+            if len(verdict["bursts"]) > LOGGED_BURSTS:
+                text = orjson.dumps({**verdict, "bursts": verdict["bursts"][:LOGGED_BURSTS]})
             event = {
                 "time": now,
                 "kind": "verdict",
@@ -88,10 +98,11 @@ class Journal:
                 "request_id": origin.request_id,
                 "device_id": origin.claim or device_id,
                 "details": details,
-                "verdict": logged,
+                "verdict": orjson.Fragment(text),
             }
-            self._lines.append((now, orjson.dumps(event)))
-        return texts
+            # Decoded at once: each result of orjson keeps a buffer of kilobytes, whatever its length.
+            self._lines.append((now, orjson.dumps(event).decode()))
+        return b",".join(texts)
 
     async def run(self) -> None:
         while True:

@@ -6,13 +6,23 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection
 
+from rffi_matching.admission import check_identity
 from rffi_matching.gallery import Gallery
 from rffi_matching.templates import Context, Template, build_template
 from rffi_service.database.engine import Database
-from rffi_service.database.enrolments import Sitting, fill_cache, read_sittings
-from rffi_service.database.events import Mark, devices_changed_since, read_mark
+from rffi_service.database.enrolments import (
+    Attempt,
+    Receipt,
+    Sitting,
+    add_enrolment,
+    earlier_receipt,
+    fill_cache,
+    read_sittings,
+)
+from rffi_service.database.events import Actor, Mark, devices_changed_since, read_mark
 from rffi_service.database.receivers import read_offsets
-from rffi_store.model import Model
+from rffi_store.enrolment import Enrolment
+from rffi_store.model import Model, context_of
 
 
 class Member(NamedTuple):
@@ -51,6 +61,22 @@ class Lane(NamedTuple):
                 return self._replace(mark=mark)
             members = {name: member for name, member in self.members.items() if name not in stale} | fresh
         return self._build(connection, self.model, members, self.stranger_accept_rate)
+
+    def enrol(
+        self,
+        connection: Connection,
+        actor: Actor,
+        device_id: str,
+        enrolment: Enrolment,
+        force: bool,
+        attempt: Attempt | None,
+    ) -> Receipt:
+        """Store what was prepared against this lane, checking it again if another writer has changed the gallery."""
+        if receipt := earlier_receipt(connection, attempt):
+            return receipt
+        if not force and (gallery := self.advanced(connection, read_mark(connection)).gallery) is not self.gallery:
+            check_identity(gallery, context_of(enrolment.settings), device_id, enrolment.fingerprints)
+        return add_enrolment(connection, actor, device_id, enrolment, self.model.checksum, force, attempt)
 
     @classmethod
     def _build(cls, connection: Connection, model: Model, members: dict[str, Member], rate: float) -> "Lane":

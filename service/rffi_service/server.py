@@ -67,7 +67,7 @@ def server_config(config: Config, app: Any, *, factory: bool = False) -> uvicorn
         # Longer than the usual proxy's 60 s, so that it is the client that closes an idle connection.
         timeout_keep_alive=75,
         timeout_graceful_shutdown=config.drain_s,
-        timeout_worker_healthcheck=60,
+        timeout_worker_healthcheck=20,
     )
 
 

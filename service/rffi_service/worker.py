@@ -1,6 +1,8 @@
 """Everything that one serving process holds."""
 
 import asyncio
+import ctypes
+import platform
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import TypeVar
@@ -19,6 +21,8 @@ from rffi_service.problems import Problem
 from rffi_service.threads import background_pool
 from rffi_store.store import ModelStore
 
+TRIM_AFTER_BYTES = 16 * MEGABYTE
+
 T = TypeVar("T")
 
 
@@ -33,7 +37,7 @@ class Worker:
         self.metrics = Metrics(self.follower)
         self.journal = Journal(config, self.database, self.follower, self.metrics)
         self.batcher = Batcher(config.queue_depth, self.follower, self.journal, self.metrics)
-        # Enrolments take turns, so that each is checked against the one before.
+        # Enrolments take turns, so that they never fill the pool that long scans share.
         self.enrolling = asyncio.Lock()
         self._pool = background_pool(2, "compute")
         self._long_requests = 0
@@ -98,3 +102,6 @@ class Worker:
 
     def release(self, size: int) -> None:
         self._held_bytes -= size
+        if size > TRIM_AFTER_BYTES and platform.libc_ver()[0] == "glibc":
+            # glibc would keep what a large request freed, hundreds of megabytes, for as long as the process lives.
+            self._pool.submit(ctypes.CDLL(None).malloc_trim, 0)

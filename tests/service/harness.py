@@ -12,6 +12,7 @@ from pathlib import Path
 
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
+
 from rffi_radio.simulator.scene import usual_scene
 
 ADMIN_KEY = "a-key-for-tests-on-loopback-only"
@@ -136,7 +137,7 @@ class Postgres:
         shutil.rmtree(self._folder)
 
     def start(self):
-        self._run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", f"-k {self._folder} -c listen_addresses=")
+        self._run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", f"-k {self._folder} -F -c listen_addresses=")
 
     def stop(self):
         """As a crash would, with no checkpoint."""

@@ -107,6 +107,18 @@ def test_the_gallery_as_a_whole(fleet):
         assert len({tuple(drawn["points"][f"radio-{device}"]) for device in range(3)}) == 3
 
 
+def test_strangers_that_come_back_are_grouped_until_they_are_enrolled(serve):
+    api = serve()
+    assert api.get("/strangers").json() == {"strangers": []}
+    for device, packets in ((0, 48), (1, 24)):
+        api.send_samples("/scan", recording("wifi", device, 0, packets))
+    busy, quiet = api.get("/strangers").json()["strangers"]
+    assert 24 < busy["bursts"] <= 48 and 12 < quiet["bursts"] <= 24
+    assert busy["cfo_hz"] == pytest.approx(api.identify(0)["bursts"][0]["cfo_hz"], abs=3000)
+    api.send_samples("/enroll", recording("wifi", 0, 0, 48), device_id="a").raise_for_status()
+    assert api.get("/strangers").json()["strangers"][0] == quiet
+
+
 def test_a_reference_device_tracks_the_receivers_drift_for_every_worker(serve):
     api, other = serve(), serve()
     for device in range(3):
@@ -143,5 +155,6 @@ def test_a_reference_device_tracks_the_receivers_drift_for_every_worker(serve):
 def test_an_enrolment_made_offline_reaches_a_running_service(serve):
     api = serve()
     body, settings = recording("wifi", 0, 0, 24)
-    admin.enrol(api.config.data_dir, "radio-0", body, RadioSettings.parse(settings))
+    receipts = [admin.enrol(api.config.data_dir, "radio-0", body, RadioSettings.parse(settings)) for _ in range(2)]
+    assert [receipt.replayed for receipt in receipts] == [False, True]
     assert api.identify(0)["device_id"] == "radio-0"

@@ -1,9 +1,9 @@
 """The audit trail and the verdict log."""
 
+import json
 import time
 from contextlib import closing
 
-import orjson
 import pytest
 
 from rffi_service.database import events
@@ -68,6 +68,6 @@ def test_old_verdicts_are_pruned_and_changes_never(tmp_path, keep, keep_days, le
                     "device_id": None,
                     "details": {},
                 }
-                events.append_verdicts(connection, [(when, orjson.dumps(line))])
+                events.append_verdicts(connection, [(when, json.dumps(line))])
             events.prune_verdicts(connection, keep, keep_days)
             assert [event.id for event in events.find_events(connection, events.EventFilter())] == left

@@ -3,7 +3,7 @@
 import re
 import stat
 
-from tests.service.harness import ADMIN_KEY, Api
+from tests.service.harness import ADMIN_KEY, Api, recording
 
 PUBLIC = {"/healthz", "/readyz", "/metrics"}
 NEEDS = {"/identify": "identify", "/verify": "identify", "/scan": "identify", "/enroll": "enroll"}
@@ -40,6 +40,21 @@ def test_a_revoked_key_fails_at_once(api):
     assert (refusal.status_code, refusal.headers["www-authenticate"]) == (401, "Bearer")
     assert api.get("/keys").json()["keys"][0]["revoked"]
     assert made["key"] not in api.get("/keys").text + api.get("/events").text
+
+
+def test_a_key_revoked_during_an_upload_stores_nothing(serve):
+    api = serve()
+    made = api.post("/keys", json={"name": "installer", "scopes": ["enroll"]}).json()
+    body, settings = recording("wifi", 0, 0, 24)
+
+    def parts():
+        yield body[:800]
+        api.delete(f"/keys/{made['key_id']}")
+        yield body[800:]
+
+    with Api(api.port, made["key"]) as installer:
+        assert installer.send_samples("/enroll", (parts(), settings), device_id="a").status_code == 401
+    assert api.get("/devices").json()["total"] == 0
 
 
 def test_the_first_start_saves_a_private_admin_key_and_stores_only_its_hash(serve):

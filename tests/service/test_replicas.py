@@ -6,10 +6,11 @@ import signal
 import socket
 import ssl
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.service.harness import ADMIN_KEY, Api, ServiceProcess, eventually, probe
+from tests.service.harness import ADMIN_KEY, Api, ServiceProcess, eventually, probe, recording
 
 
 def test_a_change_on_one_worker_is_seen_by_the_next_request_to_another(serve):
@@ -21,6 +22,15 @@ def test_a_change_on_one_worker_is_seen_by_the_next_request_to_another(serve):
         assert first.identify(0)["reason"] == "revoked"
         first.delete("/devices/radio-0")
         assert second.identify(0)["reason"] == "unknown_transmitter"
+
+
+def test_one_radio_cannot_take_two_names_by_reaching_two_workers_at_once(api, serve):
+    workers = [api, serve(database_url=api.config.url or None)]
+    for device in range(4):
+        recording("wifi", device, 0, 24)
+        with ThreadPoolExecutor(2) as pool:
+            replies = [pool.submit(worker.enrol, device, device_id=f"{device}-{worker.port}") for worker in workers]
+        assert sorted(reply.result().status_code for reply in replies) == [200, 409]
 
 
 def test_a_gallery_built_by_changes_answers_as_one_loaded_whole(serve):

@@ -1,5 +1,6 @@
 """Enrolled bursts, and the cache of their fingerprints."""
 
+import hashlib
 import time
 import uuid
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from sqlalchemy import Connection, Select, and_, insert, select
 
 from rffi_matching.fingerprints import Fingerprints, without_drift
 from rffi_matching.templates import Context
+from rffi_radio.samples import Buffer
 from rffi_radio.settings import RadioSettings
 from rffi_service.database.engine import Database
 from rffi_service.database.events import Actor, record_change
@@ -50,6 +52,14 @@ class Sitting(NamedTuple):
     fingerprints: Fingerprints
 
 
+def request_digest(device_id: str, group: int | None, settings: RadioSettings, body: Buffer) -> str:
+    """`force` is left out: a request that is repeated with it is still the same enrolment."""
+    stated = settings.model_dump_json(exclude_defaults=True, warnings=False)
+    digest = hashlib.sha256(f"{device_id} {group} {stated}".encode())
+    digest.update(body)
+    return digest.hexdigest()
+
+
 def earlier_receipt(connection: Connection, attempt: Attempt | None) -> Receipt | None:
     row = attempt and connection.execute(select(enrolments).where(enrolments.c.idempotency_key == attempt.key)).first()
     if not attempt or not row:
@@ -65,13 +75,10 @@ def add_enrolment(
     device_id: str,
     enrolment: Enrolment,
     checksum: str,
-    *,
     forced: bool,
-    attempt: Attempt | None = None,
+    attempt: Attempt | None,
 ) -> Receipt:
     """Store the bursts with their fingerprints under the bundle `checksum`, creating the device if it is new."""
-    if receipt := earlier_receipt(connection, attempt):
-        return receipt
     now, enrolment_id, settings = time.time(), uuid.uuid4().hex, enrolment.settings
     if connection.scalar(select(devices.c.device_id).where(devices.c.device_id == device_id)) is None:
         device = {"device_id": device_id, "labels": {}, "revoked": False, "reference": False, "created": now}

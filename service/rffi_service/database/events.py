@@ -9,11 +9,11 @@ from typing import Any, Literal, NamedTuple
 
 import orjson
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
-from rffi_store.verdict import Verdict
 from sqlalchemy import Connection, Select, delete, insert, select, update
 
 from rffi_radio.settings import NAME_PATTERN
 from rffi_service.database.tables import events, state
+from rffi_store.verdict import Verdict
 
 VERDICTS_PER_ROW = 250
 
@@ -119,15 +119,13 @@ def keys_changed_since(connection: Connection, revision: int) -> bool:
     )
 
 
-def append_verdicts(connection: Connection, verdicts: Sequence[tuple[float, bytes]]) -> None:
+def append_verdicts(connection: Connection, verdicts: Sequence[tuple[float, str]]) -> None:
     """Store (time, event as JSON) pairs."""
     before = advance(connection, event_count=len(verdicts))[1] - len(verdicts)
     for first in range(0, len(verdicts), VERDICTS_PER_ROW):
         times, lines = zip(*verdicts[first : first + VERDICTS_PER_ROW], strict=True)
         row = {"kind": "verdict", "first_time": min(times), "last_time": max(times)}
-        connection.execute(
-            insert(events), row | {"event_id": before + first + len(lines), "lines": b"\n".join(lines).decode()}
-        )
+        connection.execute(insert(events), row | {"event_id": before + first + len(lines), "lines": "\n".join(lines)})
 
 
 def prune_verdicts(connection: Connection, keep: int, keep_days: float) -> None:

@@ -1,20 +1,19 @@
 """`/enroll`."""
 
-import hashlib
 import re
 
 from pydantic import BaseModel, Field
-from rffi_store.enrolment import prepare_enrolment
 
 from rffi_radio.samples import Buffer
 from rffi_radio.settings import RadioSettings
-from rffi_service.database.enrolments import Attempt, Receipt, add_enrolment, earlier_receipt
+from rffi_service.database.enrolments import Attempt, Receipt, earlier_receipt, request_digest
 from rffi_service.problems import Problem
 from rffi_service.routes.devices import State, state_of
 from rffi_service.routes.verdicts import check_burst_count, check_packet_count
 from rffi_service.web.call import Call
 from rffi_service.web.parameters import EnrollOptions
 from rffi_service.web.uploads import open_upload
+from rffi_store.enrolment import prepare_enrolment
 
 IDEMPOTENCY_KEY = r"^[!-~]([ -~]{0,253}[!-~])?$"
 
@@ -60,24 +59,20 @@ async def _attempt(call: Call, options: EnrollOptions, settings: RadioSettings, 
         return None
     if not re.fullmatch(IDEMPOTENCY_KEY, key):
         raise Problem(422, "Idempotency-Key", "must be 1 to 255 printable ASCII characters")
-    # `force` is left out: a request that is repeated with it is still the same enrolment.
-    stated = settings.model_dump_json(exclude_defaults=True, warnings=False)
-    digest = hashlib.sha256(f"{options.device_id} {options.group} {stated}".encode())
-    await call.worker.compute(lambda: digest.update(body))
-    return Attempt(key, digest.hexdigest())
+    return Attempt(
+        key, await call.worker.compute(lambda: request_digest(options.device_id, options.group, settings, body))
+    )
 
 
 async def _store(
     call: Call, options: EnrollOptions, settings: RadioSettings, body: Buffer, attempt: Attempt | None
 ) -> Receipt:
     worker, device_id, force = call.worker, options.device_id, options.force
-    model, gallery, *_ = (await worker.follower.current()).lanes[settings.protocol]
+    lane = (await worker.follower.current()).lanes[settings.protocol]
     enrolment = await worker.compute(
-        lambda: prepare_enrolment(model, gallery, device_id, body, settings, force=force, group=options.group)
+        lambda: prepare_enrolment(lane.model, lane.gallery, device_id, body, settings, force=force, group=options.group)
     )
     check_burst_count(len(enrolment.excerpts), worker.config.max_bursts)
     return await worker.change(
-        lambda connection: add_enrolment(
-            connection, call.actor, device_id, enrolment, model.checksum, forced=force, attempt=attempt
-        )
+        lambda connection: lane.enrol(connection, call.actor, device_id, enrolment, force, attempt)
     )

@@ -1,4 +1,4 @@
-"""`/receivers` and `/gallery`: the fleet as a whole."""
+"""`/receivers`, `/gallery` and `/strangers`: the fleet as a whole."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from rffi_matching.check import GalleryCheck, check_gallery
 from rffi_service.routes.access import AdminCall
+from rffi_service.strangers import Stranger, recurring_strangers
 
 router = APIRouter(tags=["gallery"])
 
@@ -25,6 +26,18 @@ class Map(BaseModel):
 
 class Maps(BaseModel):
     maps: list[Map]
+
+
+class Strangers(BaseModel):
+    strangers: list[Stranger]
+
+
+@router.get("/strangers")
+async def list_strangers(call: AdminCall) -> Strangers:
+    """Group the last 2,000 bursts that this worker rejected as unknown by transmitter, busiest first."""
+    lanes, unknowns = call.worker.follower.snapshot.lanes.values(), list(call.worker.journal.unknowns)
+    found = await call.worker.compute(lambda: [one for lane in lanes for one in recurring_strangers(lane, unknowns)])
+    return Strangers(strangers=sorted(found, key=lambda stranger: -stranger.bursts))
 
 
 @router.get("/receivers")

@@ -4,13 +4,10 @@ from collections.abc import Callable, Iterable
 from functools import partial
 
 from pydantic import BaseModel
-from rffi_radio.scanning import Piece, Scanner
-from rffi_store.enrolment import group_capture
-from rffi_store.pipeline import Question, answer, is_short, scan
-from rffi_store.verdict import Verdict
 
 from rffi_radio.bursts import Bursts
 from rffi_radio.samples import bytes_per_sample, count_samples
+from rffi_radio.scanning import Piece, Scanner
 from rffi_radio.settings import RadioSettings
 from rffi_service.journal import Origin
 from rffi_service.lanes import Lane
@@ -18,6 +15,9 @@ from rffi_service.problems import Problem
 from rffi_service.web.call import Call
 from rffi_service.web.parameters import Options, ScanOptions, VerifyOptions, parse_query
 from rffi_service.web.uploads import RAW, Upload, media_type, open_upload
+from rffi_store.enrolment import group_capture
+from rffi_store.pipeline import Question, answer, is_short, scan
+from rffi_store.verdict import Verdict
 
 
 class Verdicts(BaseModel):
@@ -40,11 +40,11 @@ async def scan_body(call: Call) -> bytes:
     async with open_upload(call, ScanOptions, worker.config.max_scan_mb) as (upload, options):
         origin = Origin("/scan", call.holder.name, call.request_id, upload.settings)
         if _is_short(upload) and not options.group:
-            texts = await worker.batcher.ask(origin, await upload.read(), per_burst=True)
+            verdicts = await worker.batcher.ask(origin, await upload.read(), per_burst=True)
         else:
             with worker.long_request():
-                texts = await (_scan_groups if options.group else _scan_stream)(call, upload, origin)
-    return b'{"verdicts":[%b]}' % b",".join(texts)
+                verdicts = await (_scan_groups if options.group else _scan_stream)(call, upload, origin)
+    return b'{"verdicts":[%b]}' % verdicts
 
 
 async def _judge(call: Call, kind: type[Options]) -> bytes:
@@ -54,17 +54,17 @@ async def _judge(call: Call, kind: type[Options]) -> bytes:
         settings, options = parse_query(call.scope["query_string"], kind)
         if is_short(length, settings):
             origin = Origin(call.scope["path"], name, call.request_id, settings, _claim(options))
-            return (await worker.batcher.ask(origin, await call.read(length), per_burst=False))[0]
+            return await worker.batcher.ask(origin, await call.read(length), per_burst=False)
     async with open_upload(call, kind, worker.config.max_body_mb) as (upload, options):
         origin = Origin(call.scope["path"], name, call.request_id, upload.settings, _claim(options))
         if _is_short(upload):
-            return (await worker.batcher.ask(origin, await upload.read(), per_burst=False))[0]
+            return await worker.batcher.ask(origin, await upload.read(), per_burst=False)
         with worker.long_request():
             parts: list[Bursts] = []
             lane = await _stream(call, upload, worker.config.max_bursts, lambda _, bursts: parts.append(bursts))
             question = Question(Bursts.join(parts), upload.settings, origin.claim)
             answers = await worker.compute(lambda: answer(lane.model, lane.gallery, [question]))
-    return worker.journal.note(origin, answers)[0]
+    return worker.journal.note(origin, question.bursts, answers)
 
 
 def _claim(options: Options) -> str | None:
@@ -78,28 +78,31 @@ def _is_short(upload: Upload) -> bool:
     return is_short(upload.size, upload.settings)
 
 
-async def _scan_stream(call: Call, upload: Upload, origin: Origin) -> list[bytes]:
+async def _scan_stream(call: Call, upload: Upload, origin: Origin) -> bytes:
     texts: list[bytes] = []
 
     def judge(lane: Lane, bursts: Bursts) -> None:
-        texts.extend(call.worker.journal.note(origin, scan(lane.model, lane.gallery, bursts, upload.settings)))
+        if len(bursts):
+            texts.append(
+                call.worker.journal.note(origin, bursts, scan(lane.model, lane.gallery, bursts, upload.settings))
+            )
 
     await _stream(call, upload, call.worker.config.max_scan_bursts, judge)
-    return texts
+    return b",".join(texts)
 
 
-async def _scan_groups(call: Call, upload: Upload, origin: Origin) -> list[bytes]:
+async def _scan_groups(call: Call, upload: Upload, origin: Origin) -> bytes:
     worker, settings, body = call.worker, upload.settings, await upload.read()
     check_packet_count(len(body), settings, worker.config.max_bursts)
     lane = (await worker.follower.current()).lanes[settings.protocol]
 
-    def judge() -> list[bytes]:
+    def judge() -> bytes:
         bursts, groups = group_capture(lane.model, body, settings)
         check_burst_count(len(bursts), worker.config.max_bursts)
         answers = scan(lane.model, lane.gallery, bursts, settings)
         for result, group in zip(answers, groups.tolist(), strict=True):
             result.verdict["bursts"][0]["group"] = group
-        return worker.journal.note(origin, answers)
+        return worker.journal.note(origin, bursts, answers)
 
     return await worker.compute(judge)
 

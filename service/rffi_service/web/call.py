@@ -16,7 +16,7 @@ REQUEST_ID = re.compile(rb"[A-Za-z0-9._:-]{1,128}")
 
 
 class Call:
-    __slots__ = ("_receive", "headers", "held_bytes", "holder", "length", "request_id", "scope", "worker")
+    __slots__ = ("_keys", "_receive", "headers", "held_bytes", "holder", "length", "request_id", "scope", "worker")
     holder: Holder
 
     def __init__(self, worker: Worker, scope: Scope, receive: Receive) -> None:
@@ -29,19 +29,24 @@ class Call:
         length = self.headers.get(b"content-length")
         self.length = None if length is None else int(length)
         self.held_bytes = 0
+        self._keys: KeyRing | None = None
 
     @property
     def actor(self) -> Actor:
         return Actor(self.holder.name, self.request_id)
 
-    def authenticate(self, keys: KeyRing) -> None:
+    async def admit(self) -> None:
+        """Refuse unless the worker's snapshot is current and holds this request's key."""
+        keys = (await self.worker.follower.current()).keys
+        if keys is self._keys:
+            return
         scheme, _, secret = self.headers.get(b"authorization", b"").partition(b" ")
         if scheme.lower() != b"bearer":
             raise Problem(401, "Authorization", "send the header `Authorization: Bearer KEY`")
         holder = keys.holder(secret.strip())
         if holder is None:
             raise Problem(401, "Authorization", "the key is unknown or revoked")
-        self.holder = holder
+        self.holder, self._keys = holder, keys
 
     def require(self, scope: str) -> None:
         if scope not in self.holder.scopes:
@@ -80,6 +85,9 @@ class Call:
         message = await self._receive()
         if message["type"] != "http.request":
             raise Problem(400, "body", "the connection closed before its end")
+        if self._keys and not message["more_body"]:
+            # A body can take minutes to arrive, in which the key may be revoked or the database lost.
+            await self.admit()
         return message["body"], message["more_body"]
 
 

@@ -2,7 +2,6 @@
 
 import orjson
 from fastapi.exceptions import RequestValidationError
-from rffi_store.enrolment import EnrolmentConflict
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
@@ -10,6 +9,7 @@ from rffi_radio.errors import RadioError
 from rffi_service.logs import log
 from rffi_service.problems import MEDIA_TYPE, Problem
 from rffi_store.bundle import BundleError
+from rffi_store.enrolment import EnrolmentConflict
 
 EXPECTED = (Problem, RadioError, EnrolmentConflict, BundleError, RequestValidationError, HTTPException, OSError)
 
@@ -36,6 +36,8 @@ def _as_problem(error: Exception, request_id: str) -> Problem:
             return Problem(422, ".".join(names) or "body", first["msg"])
         case HTTPException():
             return Problem(error.status_code, "request", error.detail)
+        case MemoryError():
+            return Problem(429, "queue", "the service is short of memory; try again, or send less")
         case OSError():
             log.error("%s", error, extra={"fields": {"request_id": request_id}})
             return Problem(503, "storage", "the database or the disk is unavailable or full; try again")

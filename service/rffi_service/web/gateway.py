@@ -33,7 +33,7 @@ class Gateway:
         reply = _Reply(send, call.request_id)
         try:
             if path not in PUBLIC_PATHS:
-                call.authenticate((await worker.follower.current()).keys)
+                await call.admit()
             if route is None:
                 await self._pass_on(call, reply)
             else:
