@@ -8,6 +8,7 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from starlette.types import ASGIApp
 
+from rffi_service.console import files
 from rffi_service.openapi import describe_api
 from rffi_service.routes import devices, events, gallery, health, keys, models
 from rffi_service.web.errors import EXPECTED, problem_response
@@ -29,7 +30,7 @@ class Api(FastAPI):
             generate_unique_id_function=lambda route: route.name,
             exception_handlers=dict.fromkeys((*EXPECTED, Exception), _refuse),
         )
-        for module in (devices, gallery, events, models, keys, health):
+        for module in (devices, gallery, events, models, keys, health, files):
             self.include_router(module.router)
 
     def openapi(self) -> dict[str, Any]:

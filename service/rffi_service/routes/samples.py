@@ -3,13 +3,13 @@
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from rffi_store.verdict import Verdict
-
 from rffi_service.database.keys import Scope
 from rffi_service.routes.enrolment import Enrolled, enroll
+from rffi_service.routes.inspection import Inspection, InspectOptions, inspect
 from rffi_service.routes.verdicts import Verdicts, identify, scan_body, verify
 from rffi_service.web.call import Call
 from rffi_service.web.parameters import EnrollOptions, Options, ScanOptions, VerifyOptions
+from rffi_store.verdict import Verdict
 
 
 class SampleRoute(NamedTuple):
@@ -24,4 +24,5 @@ SAMPLE_ROUTES = {
     "/verify": SampleRoute(verify, "identify", VerifyOptions, Verdict),
     "/scan": SampleRoute(scan_body, "identify", ScanOptions, Verdicts),
     "/enroll": SampleRoute(enroll, "enroll", EnrollOptions, Enrolled),
+    "/inspect": SampleRoute(inspect, "admin", InspectOptions, Inspection),
 }

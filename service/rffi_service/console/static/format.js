@@ -1,0 +1,43 @@
+// Numbers and times as text.
+
+const NONE = "–";
+const whole = new Intl.NumberFormat("en");
+const day = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
+const hour = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
+const relative = new Intl.RelativeTimeFormat("en", { style: "short" });
+const PROTOCOLS = { wifi: "Wi-Fi", lora: "LoRa" };
+
+const orNone = (write) => (value, ...more) => (value == null ? NONE : write(value, ...more));
+const scaled = (value, units) => units.find(([size]) => Math.abs(value) >= size) ?? units.at(-1);
+const trimmed = (value, digits) => Number(value.toPrecision(digits));
+
+export const protocol = (name) => PROTOCOLS[name] ?? name;
+export const number = (value) => whole.format(value);
+export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const score = orNone((value) => value.toFixed(1));
+export const decibels = orNone((value) => `${value.toFixed(0)} dB`);
+export const percent = orNone((share) => `${(100 * share).toFixed(1)}%`);
+
+export const hertz = orNone((value, digits = 4) => {
+  const [size, unit] = scaled(value, [[1e9, "GHz"], [1e6, "MHz"], [1e3, "kHz"], [1, "Hz"]]);
+  return `${size === 1 ? Math.round(value) : trimmed(value / size, digits)} ${unit}`;
+});
+
+export const offset = orNone((hz) => `${hz > 0 ? "+" : ""}${Math.abs(hz) < 1e3 ? hertz(hz) : `${(hz / 1e3).toFixed(2)} kHz`}`);
+
+export const duration = orNone((seconds, digits = 3) => {
+  const [size, unit] = scaled(seconds, [[1, "s"], [1e-3, "ms"], [1e-6, "µs"]]);
+  return seconds ? `${trimmed(seconds / size, digits)} ${unit}` : "0";
+});
+
+export const moment = (time) => `${day.format(new Date(time))} ${hour.format(new Date(time))}`;
+
+/** The time of day, with the date unless it is today's. */
+export const clock = (time) =>
+  new Date(time).toDateString() === new Date().toDateString() ? hour.format(new Date(time)) : moment(time);
+
+export function ago(time) {
+  const seconds = Math.max(0, (Date.now() - new Date(time)) / 1e3);
+  const [size, unit] = scaled(seconds, [[86400, "day"], [3600, "hour"], [60, "minute"], [1, "second"]]);
+  return seconds < 2 ? "just now" : relative.format(-Math.floor(seconds / size), unit);
+}

@@ -1,0 +1,120 @@
+// One device: its enrolment, how it has scored and drifted, and what was done to it.
+
+import { get, queryOf } from "../api.js";
+import { SCORE_AXIS, timeChart } from "../charts.js";
+import { fill, h } from "../dom.js";
+import { Feed } from "../feed.js";
+import { count, decibels, moment, number, offset, protocol, score } from "../format.js";
+import { checkGallery } from "../gallery.js";
+import { badge, card, empty, facts, later, loading, note, poll, select, since, table } from "../parts.js";
+import { DECISIONS, STATES, quality, spaced } from "../words.js";
+import { deviceActions, devicePath } from "./device-actions.js";
+import { contextName, lookAlikes, pairsOf } from "./look-alikes.js";
+import { scoreOf } from "./verdict.js";
+
+const TEMPLATE_COLUMNS = [
+  { title: "Heard on", cell: contextName },
+  { title: "Bursts", kind: "number", cell: (template) => number(template.bursts) },
+  { title: "Days", kind: "number", cell: (template) => template.days },
+  { title: "SNR", kind: "number", cell: (template) => decibels(template.snr_db) },
+  { title: "Carrier offset", kind: "number", cell: (template) => offset(template.cfo_hz) },
+  { title: "Quality", cell: (template) => [badge(quality(template)), h("small", ` ${quality(template).advice}`)] },
+];
+
+const CHANGE_COLUMNS = [
+  { title: "Time", kind: "tight", cell: (event) => moment(event.time) },
+  {
+    title: "Change",
+    cell: ({ kind, details }) => [
+      spaced(kind.replace("device_", "")),
+      details.bursts_used && h("small", ` ${count(details.bursts_used, "burst")}${details.forced ? ", forced" : ""}`),
+    ],
+  },
+  { title: "Key", cell: (event) => event.actor },
+];
+
+export function devicePage({ id, signal }) {
+  const [state, actions, summary, templates, changes] = [h("span"), h(".actions"), h("div"), h("div"), h("div")];
+  const [body, history] = [h("div", loading()), historyCard(id, signal)];
+  let latest;
+
+  const pairs = async () => {
+    const own = pairsOf(await checkGallery()).filter((pair) => [pair.device_id, pair.passes_as].includes(id));
+    return lookAlikes(own, "The check of the fleet paired it with no other device.");
+  };
+
+  async function refresh() {
+    const device = await get(devicePath(id), {}, signal).catch((error) => {
+      if (![404, 422].includes(error.status)) throw error;
+    });
+    if (!device) {
+      latest = null;
+      [state, actions].forEach((box) => fill(box));
+      return fill(body, card(null, empty("This device is not enrolled", "It may have been deleted. ", verdictsLink(id))));
+    }
+    const [{ events }] = await Promise.all([get("events", { kind: "audit", device_id: id, limit: 50 }, signal), history.refresh()]);
+    if (!latest) {
+      const rest = h(".columns", card("Look-alikes", later(pairs)), card("Changes", changes));
+      fill(body, card(null, summary), history, card("Enrolment", templates), rest);
+    }
+    fill(summary, describe(device));
+    if (latest === (latest = JSON.stringify([events[0], device.state, device.bursts]))) return;
+    fill(state, badge(STATES[device.state]));
+    fill(actions, deviceActions(device, () => setTimeout(() => refresh().catch(() => {}))));
+    fill(templates, table("Templates", TEMPLATE_COLUMNS, device.templates));
+    fill(changes, h(".limited", table("Changes", CHANGE_COLUMNS, events)));
+  }
+
+  return [h(".heading", h(".actions", h("h1", id), state), actions), poll(signal, 2, refresh), body];
+}
+
+const verdictsLink = (id) => h("a", { href: `#/verdicts${queryOf({ device_id: id })}`, "data-key": "verdicts" }, "See its verdicts");
+
+const describe = (device) =>
+  h(
+    ".columns",
+    facts({
+      "Last seen": since(device.last_seen),
+      "Last score": score(device.last_score),
+      "Carrier drift": offset(device.cfo_drift_hz),
+      Enrolled: moment(device.created),
+      Addresses: device.addresses?.join(", "),
+      Reference: device.reference && "Receivers' drift is tracked from its bursts",
+    }),
+    h("div", Object.keys(device.labels).length ? facts(device.labels) : h("span.quiet", "No labels")),
+  );
+
+/** Offsets mean something only within one protocol and receiver, so one of those is shown at a time. */
+function historyCard(id, signal) {
+  const feed = new Feed({ device_id: id }, signal);
+  const series = Object.values(DECISIONS);
+  const offsets = timeChart("Carrier offset over time", signal, { series, write: offset });
+  const scores = timeChart("Score over time", signal, { series, ...SCORE_AXIS });
+  const charts = h(".columns", h("div", h("h2", "Carrier offset"), offsets), h("div", h("h2", "Score"), scores));
+  const [content, picker, caption] = [h("div"), h("span", { onchange: draw }), h("span")];
+  const placeOf = ({ details }) => `${protocol(details.protocol)} · ${details.receiver}`;
+
+  function draw() {
+    const place = picker.firstChild.value;
+    const events = feed.events.filter((event) => placeOf(event) === place);
+    const points = (value) =>
+      events.map((event) => ({ time: event.time, value: value(event), series: series.indexOf(DECISIONS[event.verdict.decision]) }));
+    offsets.show(points(({ verdict }) => verdict.bursts[0]?.cfo_hz));
+    scores.show(points(scoreOf));
+    caption.textContent = `The latest ${count(events.length, "verdict")} that named or claimed it. `;
+  }
+
+  const box = card(null, content);
+  box.refresh = async () => {
+    if (!(await feed.refresh())) return;
+    if (!feed.events.length) return fill(content, empty("Not heard yet", "Its carrier offset and score will be plotted here."));
+    const places = [...new Set(feed.events.map(placeOf))].sort();
+    if (picker.textContent !== places.join("")) {
+      fill(picker, select("place", Object.fromEntries(places.map((place) => [place, place])), picker.firstChild?.value));
+      picker.firstChild.ariaLabel = "Protocol and receiver";
+    }
+    if (!content.contains(charts)) fill(content, charts, h(".spread", note(caption, verdictsLink(id)), picker));
+    draw();
+  };
+  return box;
+}

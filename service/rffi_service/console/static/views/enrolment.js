@@ -1,0 +1,66 @@
+// Enrols a capture, and offers the way on from each conflict.
+
+import { ask } from "../dialogs.js";
+import { fill, h } from "../dom.js";
+import { DEVICE_ID } from "../filters.js";
+import { count, number } from "../format.js";
+import { button, deviceLink, failure, field, loading, select } from "../parts.js";
+
+const SKIPPED = { clipped: "clipped", low_snr: "too weak", no_burst: "not found", outlier: "unlike the rest", other_transmitter: "from other transmitters" };
+const STATE_WORDS = {
+  active: "It can now be accepted.",
+  pending: "It is pending: enrol more bursts before it can be accepted.",
+  revoked: "It stays revoked.",
+};
+
+/** groups: [{ group, name, bursts }]. `send(query, headers)` posts the capture to /enroll. */
+export function enrolmentForm(groups, send) {
+  const id = h("input", { required: true, placeholder: "door-7", ...DEVICE_ID });
+  const choices = Object.fromEntries(groups.map(({ group, name, bursts }) => [group, `${name}: ${count(bursts.length, "burst")}`]));
+  const picker = select("group", choices);
+  const outcome = h("div", { role: "status" });
+  // With this in the Idempotency-Key, pressing Enrol twice stores the capture once.
+  const nonce = crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+  async function enrol(query) {
+    const done = await send(query, { "idempotency-key": `${nonce} ${query.group} ${query.device_id}` });
+    const skipped = Object.entries(done.bursts_skipped).map(([why, bursts]) => `${number(bursts)} ${SKIPPED[why] ?? why}`);
+    fill(
+      outcome,
+      h(
+        `p.alert.${done.state === "active" ? "good" : "unsure"}`,
+        [done.replayed ? "Already enrolled " : "Enrolled ", deviceLink(done.device_id), ` from ${count(done.bursts_used, "burst")}`],
+        [skipped.length ? ` (left out: ${skipped.join(", ")}). ` : ". ", STATE_WORDS[done.state]],
+      ),
+    );
+  }
+
+  function conflict({ kind, details }, query) {
+    if (kind === "several_transmitters") {
+      const text = `${count(details.strays, "burst")} fit no transmitter, so the capture may hold more than one radio.`;
+      return [text, groups.length > 0 && button("Enrol the largest group", () => attempt({ ...query, group: 0 }))];
+    }
+    const text =
+      kind === "matches_another_device"
+        ? `These bursts match ${details.device_id}, which is already enrolled.`
+        : `These bursts do not match the earlier ones of ${query.device_id}.`;
+    const warning = h("p", `${text} If you are wrong, one radio may be accepted as another.`);
+    return [text, button("Enrol anyway…", () => ask(`Enrol ${query.device_id} anyway?`, warning, "Enrol anyway", () => enrol({ ...query, force: true })))];
+  }
+
+  async function attempt(query) {
+    fill(outcome, loading("Enrolling…"));
+    try {
+      await enrol(query);
+    } catch (error) {
+      fill(outcome, error.kind ? h("p.alert.unsure.spread", conflict(error, query)) : failure(error));
+    }
+  }
+
+  function onsubmit(event) {
+    event.preventDefault();
+    attempt({ device_id: id.value.trim(), group: groups.length > 1 ? picker.value : null });
+  }
+
+  return [h("form.filters", { onsubmit }, field("Device id", id), groups.length > 1 && field("From", picker), h("button.primary", "Enrol")), outcome];
+}

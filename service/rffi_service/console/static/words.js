@@ -1,0 +1,81 @@
+// The API's codes in plain words.
+
+export const DECISIONS = {
+  accept: { name: "Accepted", tone: "good" },
+  reject: { name: "Rejected", tone: "bad" },
+  inconclusive: { name: "Inconclusive", tone: "unsure" },
+};
+
+export const STATES = {
+  active: { name: "Active", tone: "good" },
+  pending: { name: "Pending", tone: "unsure" },
+  revoked: { name: "Revoked", tone: "bad" },
+};
+
+/** For each reason: its name in a filter, what happened, and what to do about it. */
+export const REASONS = {
+  unknown_transmitter: {
+    name: "Unknown transmitter",
+    says: () => "No enrolled device matches",
+    advice: "If the radio is yours, enrol it. Strangers lists the ones that keep coming back.",
+  },
+  claim_mismatch: {
+    name: "Claim mismatch",
+    says: (device) => `Claimed to be ${device ?? "another device"}, but does not match it`,
+    advice: "Another radio may be using this identity, or the device's hardware was replaced.",
+  },
+  revoked: {
+    name: "Revoked",
+    says: (device) => `${device ?? "The device"} is revoked`,
+    advice: "A revoked device is still transmitting.",
+  },
+  no_burst: {
+    name: "No burst",
+    says: () => "No burst was found in the samples",
+    advice: "Drop the recording on Capture, which looks for the wrong setting.",
+  },
+  low_snr: {
+    name: "Too weak",
+    says: () => "The signal is too weak to judge",
+    advice: "Move the receiver closer, or send several bursts in one request.",
+  },
+  clipped: {
+    name: "Clipped",
+    says: () => "The signal overloaded the receiver",
+    advice: "Lower the receiver's gain.",
+  },
+  ambiguous: {
+    name: "Ambiguous",
+    says: () => "Two enrolled devices fit about equally well",
+    advice: "Verify against the identity that the sender claims, or enrol both devices on another day too.",
+  },
+  mixed_transmitters: {
+    name: "Mixed transmitters",
+    says: () => "The bursts came from more than one radio",
+    advice: "Scan the recording, which judges each burst alone.",
+  },
+  not_comparable: {
+    name: "Not comparable",
+    says: () => "No finished enrolment covers this receiver and setting",
+    advice: "Enrol the device with this receiver and these radio settings, until it is no longer pending.",
+  },
+};
+
+/** `device` is the one that was claimed or is revoked, where that is known. */
+export function explain({ decision, reason, device_id }, device) {
+  if (decision === "accept") return `Matches the fingerprint of ${device_id}`;
+  return REASONS[reason]?.says(device) ?? spaced(reason);
+}
+
+/** For a code that has no entry here. */
+export const spaced = (code) => code[0].toUpperCase() + code.slice(1).replaceAll("_", " ");
+
+const WEAK_DB = 15;
+
+/** A rule of thumb for one template; `rank` sorts the worst first. */
+export function quality({ pending, snr_db, days }) {
+  if (pending) return { rank: 0, name: "Too few bursts", tone: "bad", advice: "Enrol more before it can be accepted." };
+  if (snr_db < WEAK_DB) return { rank: 1, name: "Weak signal", tone: "unsure", advice: "Enrol it again from closer." };
+  if (days < 2) return { rank: 2, name: "One day", tone: "plain", advice: "A second day shows how it varies." };
+  return { rank: 3, name: "Good", tone: "good", advice: "" };
+}
