@@ -31,6 +31,7 @@ REFUSED = {
     "unknown datatype": (raw(NOISE, datatype="cf16"), 422, "datatype"),
     "slow rate": (raw(NOISE, sample_rate=10e6), 422, "sample_rate"),
     "huge rate": (raw(NOISE, sample_rate=1e15), 422, "sample_rate"),
+    "endless query": (raw(NOISE, receiver="a" * 3000), 422, "query"),
     "no protocol": (raw(NOISE, protocol=None), 422, "protocol"),
     "misspelt setting": (raw(NOISE, reciever="a"), 422, "reciever"),
     "setting twice": (raw(NOISE, protocol=["wifi", "lora"]), 422, "protocol"),

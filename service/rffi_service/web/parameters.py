@@ -10,6 +10,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from rffi_radio.settings import NAME_PATTERN, RadioSettings
 from rffi_service.problems import Problem
 
+MAX_QUERY_BYTES = 2048  # parsed queries are cached
+
 DeviceId = Annotated[str, Field(pattern=NAME_PATTERN, max_length=128)]
 
 
@@ -18,7 +20,9 @@ class Options(BaseModel):
 
 
 class VerifyOptions(Options):
-    device_id: DeviceId = Field(description="The identity that the sender claims")
+    device_id: MAX_QUERY_BYTES = 2048  # parsed queries are cached
+
+DeviceId = Field(description="The identity that the sender claims")
 
 
 class ScanOptions(Options):
@@ -26,7 +30,9 @@ class ScanOptions(Options):
 
 
 class EnrollOptions(Options):
-    device_id: DeviceId = Field(description="Created if it is new")
+    device_id: MAX_QUERY_BYTES = 2048  # parsed queries are cached
+
+DeviceId = Field(description="Created if it is new")
     force: bool = Field(default=False, description="Enrol despite a conflict")
     group: int | None = Field(default=None, ge=0, description="Enrol only this transmitter, as `/scan` numbers them")
 
@@ -35,6 +41,8 @@ Kind = TypeVar("Kind", bound=Options)
 
 
 def query_values(query: bytes) -> dict[str, Any]:
+    if len(query) > MAX_QUERY_BYTES:
+        raise Problem(422, "query", f"over {MAX_QUERY_BYTES} bytes")
     return merged(parse_qsl(query.decode("latin-1")))
 
 
