@@ -20,9 +20,7 @@ class Options(BaseModel):
 
 
 class VerifyOptions(Options):
-    device_id: MAX_QUERY_BYTES = 2048  # parsed queries are cached
-
-DeviceId = Field(description="The identity that the sender claims")
+    device_id: DeviceId = Field(description="The identity that the sender claims")
 
 
 class ScanOptions(Options):
@@ -30,9 +28,7 @@ class ScanOptions(Options):
 
 
 class EnrollOptions(Options):
-    device_id: MAX_QUERY_BYTES = 2048  # parsed queries are cached
-
-DeviceId = Field(description="Created if it is new")
+    device_id: DeviceId = Field(description="Created if it is new")
     force: bool = Field(default=False, description="Enrol despite a conflict")
     group: int | None = Field(default=None, ge=0, description="Enrol only this transmitter, as `/scan` numbers them")
 
