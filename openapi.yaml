@@ -677,6 +677,178 @@ paths:
           $ref: '#/components/responses/429'
         '503':
           $ref: '#/components/responses/503'
+  /inspect:
+    post:
+      tags:
+      - samples
+      summary: Inspect
+      description: 'Show a capture''s spectrogram and bursts, or why it has none. Nothing is judged, logged as a verdict or
+        stored. Needs the `admin` scope, and protocol, sample_rate: in the query, the JSON body, form fields or the uploaded
+        file.'
+      operationId: inspect
+      parameters:
+      - name: first_sample
+        in: query
+        description: Where the spectrogram starts
+        schema:
+          default: 0
+          minimum: 0
+          type: integer
+      - name: sample_count
+        in: query
+        description: How much it covers; by default, the rest
+        schema:
+          minimum: 1
+          type: integer
+      - name: protocol
+        in: query
+        description: '`wifi` (802.11 legacy preamble, 20 MHz) or `lora`'
+        schema:
+          enum:
+          - wifi
+          - lora
+          type: string
+      - name: sample_rate
+        in: query
+        description: Hz; at or above the signal's bandwidth
+        schema:
+          exclusiveMinimum: 0
+          type: number
+      - name: datatype
+        in: query
+        description: SigMF name of the sample format
+        schema:
+          default: cf32_le
+          enum:
+          - cf32_le
+          - cf32_be
+          - cf64_le
+          - cf64_be
+          - ci16_le
+          - ci16_be
+          - ci8
+          - cu8
+          type: string
+      - name: center_frequency
+        in: query
+        description: Hz; the receiver's tuning
+        schema:
+          maximum: 100000000000.0
+          minimum: 1000000.0
+          type: number
+      - name: channel_frequency
+        in: query
+        description: Hz; where the signal is, if not at center_frequency
+        schema:
+          maximum: 100000000000.0
+          minimum: 1000000.0
+          type: number
+      - name: spreading_factor
+        in: query
+        description: LoRa
+        schema:
+          default: 7
+          maximum: 12
+          minimum: 7
+          type: integer
+      - name: bandwidth
+        in: query
+        description: LoRa, Hz
+        schema:
+          $ref: '#/components/schemas/Bandwidth'
+          default: 125000
+      - name: segment
+        in: query
+        description: 'LoRa: the preamble, or the 8 explicit-header symbols'
+        schema:
+          default: preamble
+          enum:
+          - preamble
+          - header
+          type: string
+      - name: packet_samples
+        in: query
+        description: The body is packets of this length, each with one burst
+        schema:
+          maximum: 2147483648
+          minimum: 128
+          type: integer
+      - name: receiver
+        in: query
+        description: The receiving radio
+        schema:
+          default: default
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
+          application/json:
+            schema:
+              allOf:
+              - $ref: '#/components/schemas/InspectOptionsAndSettings'
+              - type: object
+                properties:
+                  samples:
+                    type: string
+                    contentEncoding: base64
+                    description: The raw body, in `datatype`
+                  iq:
+                    type: array
+                    items:
+                      type: array
+                      items:
+                        type: number
+                      minItems: 2
+                      maxItems: 2
+                    description: '[[i, q], ...]'
+                oneOf:
+                - required:
+                  - samples
+                - required:
+                  - iq
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                file:
+                  type: array
+                  items:
+                    type: string
+                    format: binary
+                  minItems: 1
+                  maxItems: 2
+                  description: A capture, or a SigMF pair
+              required:
+              - file
+      responses:
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Inspection'
+        '400':
+          $ref: '#/components/responses/400'
+        '401':
+          $ref: '#/components/responses/401'
+        '403':
+          $ref: '#/components/responses/403'
+        '413':
+          $ref: '#/components/responses/413'
+        '415':
+          $ref: '#/components/responses/415'
+        '422':
+          $ref: '#/components/responses/422'
+        '429':
+          $ref: '#/components/responses/429'
+        '503':
+          $ref: '#/components/responses/503'
   /devices:
     get:
       tags:
@@ -1822,6 +1994,38 @@ components:
       - events
       - next
       title: EventPage
+    FoundBurst:
+      properties:
+        start_sample:
+          title: Start Sample
+          type: integer
+        snr_db:
+          title: Snr Db
+          type: number
+        cfo_hz:
+          title: Cfo Hz
+          type: number
+        fault:
+          anyOf:
+          - enum:
+            - clipped
+            - low_snr
+            type: string
+          - type: 'null'
+          description: Why it cannot be fingerprinted
+          title: Fault
+        group:
+          description: Its transmitter, as `/scan` and `/enroll` number them; -1 for a stray
+          title: Group
+          type: integer
+      required:
+      - start_sample
+      - snr_db
+      - cfo_hz
+      - fault
+      - group
+      title: FoundBurst
+      type: object
     GalleryCheck:
       properties:
         stranger_accept_rate:
@@ -1847,6 +2051,136 @@ components:
           default: ok
       type: object
       title: Health
+    InspectOptionsAndSettings:
+      type: object
+      properties:
+        first_sample:
+          default: 0
+          description: Where the spectrogram starts
+          minimum: 0
+          title: First Sample
+          type: integer
+        sample_count:
+          anyOf:
+          - minimum: 1
+            type: integer
+          - type: 'null'
+          default: null
+          description: How much it covers; by default, the rest
+          title: Sample Count
+        protocol:
+          description: '`wifi` (802.11 legacy preamble, 20 MHz) or `lora`'
+          enum:
+          - wifi
+          - lora
+          title: Protocol
+          type: string
+        sample_rate:
+          description: Hz; at or above the signal's bandwidth
+          exclusiveMinimum: 0
+          title: Sample Rate
+          type: number
+        datatype:
+          default: cf32_le
+          description: SigMF name of the sample format
+          enum:
+          - cf32_le
+          - cf32_be
+          - cf64_le
+          - cf64_be
+          - ci16_le
+          - ci16_be
+          - ci8
+          - cu8
+          title: Datatype
+          type: string
+        center_frequency:
+          anyOf:
+          - maximum: 100000000000.0
+            minimum: 1000000.0
+            type: number
+          - type: 'null'
+          default: null
+          description: Hz; the receiver's tuning
+          title: Center Frequency
+        channel_frequency:
+          anyOf:
+          - maximum: 100000000000.0
+            minimum: 1000000.0
+            type: number
+          - type: 'null'
+          default: null
+          description: Hz; where the signal is, if not at center_frequency
+          title: Channel Frequency
+        spreading_factor:
+          default: 7
+          description: LoRa
+          maximum: 12
+          minimum: 7
+          title: Spreading Factor
+          type: integer
+        bandwidth:
+          $ref: '#/components/schemas/Bandwidth'
+          default: 125000
+          description: LoRa, Hz
+        segment:
+          default: preamble
+          description: 'LoRa: the preamble, or the 8 explicit-header symbols'
+          enum:
+          - preamble
+          - header
+          title: Segment
+          type: string
+        packet_samples:
+          anyOf:
+          - maximum: 2147483648
+            minimum: 128
+            type: integer
+          - type: 'null'
+          default: null
+          description: The body is packets of this length, each with one burst
+          title: Packet Samples
+        receiver:
+          default: default
+          description: The receiving radio
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          title: Receiver
+          type: string
+    Inspection:
+      properties:
+        settings:
+          $ref: '#/components/schemas/RadioSettings'
+          description: With what the file states
+        sample_count:
+          title: Sample Count
+          type: integer
+        burst_samples:
+          description: The length of the part of a burst that is fingerprinted
+          title: Burst Samples
+          type: integer
+        bursts:
+          items:
+            $ref: '#/components/schemas/FoundBurst'
+          title: Bursts
+          type: array
+        causes:
+          description: 'If no burst is usable: why, likeliest first'
+          items:
+            type: string
+          title: Causes
+          type: array
+        spectrogram:
+          $ref: '#/components/schemas/Spectrogram'
+      required:
+      - settings
+      - sample_count
+      - burst_samples
+      - bursts
+      - causes
+      - spectrogram
+      title: Inspection
+      type: object
     Key:
       properties:
         name:
@@ -2423,6 +2757,32 @@ components:
           pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
           title: Receiver
           type: string
+    Spectrogram:
+      properties:
+        first_sample:
+          title: First Sample
+          type: integer
+        sample_count:
+          title: Sample Count
+          type: integer
+        columns:
+          title: Columns
+          type: integer
+        rows:
+          title: Rows
+          type: integer
+        levels:
+          description: 'Base64: rows from the highest frequency, each byte in half dB under the peak'
+          title: Levels
+          type: string
+      required:
+      - first_sample
+      - sample_count
+      - columns
+      - rows
+      - levels
+      title: Spectrogram
+      type: object
     Stranger:
       properties:
         protocol:

@@ -1,10 +1,12 @@
 """`/inspect`."""
 
 from base64 import b64encode
+from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel, Field
 
+from rffi_radio.bursts import CFO_HZ, SNR_DB, START, fault_of
 from rffi_radio.diagnosis import diagnose, hugs_the_rails, spectrogram
 from rffi_radio.errors import RadioError
 from rffi_radio.files import Capture
@@ -37,7 +39,7 @@ class FoundBurst(BaseModel):
     start_sample: int
     snr_db: float
     cfo_hz: float
-    usable: bool = Field(description="Neither clipped nor too weak")
+    fault: Literal["clipped", "low_snr"] | None = Field(description="Why it cannot be fingerprinted")
     group: int = Field(description="Its transmitter, as `/scan` and `/enroll` number them; -1 for a stray")
 
 
@@ -66,19 +68,18 @@ def _inspect(model: Model, body: Buffer, settings: RadioSettings, options: Inspe
     picture = _draw(capture, options)
     bursts, groups = group_capture(model, body, settings)
     check_burst_count(len(bursts), most)
-    usable = bursts.usable()
     found = [
-        FoundBurst(start_sample=round(start), snr_db=round(snr, 1), cfo_hz=round(cfo, 1), usable=fit, group=group)
-        for start, snr, cfo, fit, group in zip(
-            bursts.start_sample, bursts.snr_db, bursts.cfo_hz, usable.tolist(), groups.tolist(), strict=True
+        FoundBurst(
+            start_sample=round(row[START]), snr_db=row[SNR_DB], cfo_hz=row[CFO_HZ], fault=fault_of(row), group=group
         )
+        for row, group in zip(bursts.table.tolist(), groups.tolist(), strict=True)
     ]
     return Inspection(
         settings=settings,
         sample_count=capture.sample_count,
         burst_samples=preamble_samples(settings),
         bursts=found,
-        causes=[] if usable.any() and not hugs_the_rails(capture) else diagnose(capture, settings),
+        causes=[] if bursts.usable().any() and not hugs_the_rails(capture) else diagnose(capture, settings),
         spectrogram=picture,
     )
 

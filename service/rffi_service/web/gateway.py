@@ -9,13 +9,14 @@ from time import perf_counter
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from rffi_service.console.files import FILES
 from rffi_service.logs import log
 from rffi_service.routes.samples import SAMPLE_ROUTES, SampleRoute
 from rffi_service.web.call import Call
 from rffi_service.web.errors import problem_response
 from rffi_service.worker import Worker
 
-PUBLIC_PATHS = frozenset({"/healthz", "/readyz", "/metrics", "/openapi.json"})
+PUBLIC_PATHS = frozenset({"/healthz", "/readyz", "/metrics", "/openapi.json", *FILES})
 MAX_OTHER_BODY_BYTES = 1 << 18
 JSON_HEADER = (b"content-type", b"application/json")
 

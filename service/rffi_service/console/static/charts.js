@@ -3,11 +3,14 @@
 import { h } from "./dom.js";
 import { moment } from "./format.js";
 
-export const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+const styled = (name) => getComputedStyle(document.documentElement).getPropertyValue(name);
+export const colour = (name) => styled(`--${name}`);
+
+export const font = (size) => `${size}px ${styled("font-family")}`;
 
 export const axis = (more) => ({
   stroke: () => colour("quiet"),
-  font: "12px system-ui, sans-serif",
+  font: font(12),
   grid: { stroke: () => colour("line"), width: 1 },
   ticks: { show: false },
   ...more,
@@ -18,7 +21,8 @@ export function chart(label, signal, options, data) {
   const box = h(".chart", { role: "img", "aria-label": label });
   const plot = (box.plot = new uPlot({ width: 600, legend: { show: false }, ...options }, data, box));
   const observer = new ResizeObserver(() => {
-    if (box.clientWidth && box.clientWidth !== plot.width) plot.setSize({ width: box.clientWidth, height: plot.height });
+    if (box.clientWidth && box.clientWidth !== plot.width)
+      plot.setSize({ width: box.clientWidth, height: plot.height });
   });
   observer.observe(box);
   signal.addEventListener("abort", () => {
@@ -44,18 +48,22 @@ export function timeChart(label, signal, { series, write, height = 170, scale = 
     label: name,
     stroke: () => colour(tone),
     paths: () => null,
-    points: { show: true, size: 5, width: 0, fill: () => colour(tone) },
+    points: { show: true, size: 6, width: 0, fill: () => colour(tone) },
   }));
   const readout = h(".readout");
   const onCursor = ({ data, cursor: { idx } }) => {
     const at = data.findIndex((values, index) => index && values[idx] != null);
-    readout.textContent = at < 0 ? "" : `${moment(1e3 * data[0][idx])} · ${series[at - 1].name} · ${write(data[at][idx])}`;
+    readout.textContent =
+      at < 0 ? "" : `${moment(1e3 * data[0][idx])} · ${series[at - 1].name} · ${write(data[at][idx])}`;
   };
   const options = {
     height,
     series: [{}, ...dots],
-    scales: { x: { range: (_, low, high) => (low == null ? [null, null] : padded(low, high)) }, y: scale },
-    axes: [axis({ space: 90, size: 28, values: TIME_TICKS }), axis({ size: 78, values: (_, at) => at.map((v) => v == null ? "" : write(v)), ...ticks })],
+    scales: { x: { range: timeRange }, y: scale },
+    axes: [
+      axis({ space: 90, size: 28, values: TIME_TICKS }),
+      axis({ size: 84, values: (_, at) => at.map((v) => (v == null ? "" : write(v))), ...ticks }),
+    ],
     cursor: { y: false, drag: { x: false } },
     hooks: { setCursor: [onCursor] },
   };
@@ -69,7 +77,10 @@ export function timeChart(label, signal, { series, write, height = 170, scale = 
   return box;
 }
 
-function padded(low, high) {
+/** All the points, and ten seconds at least. */
+function timeRange({ data: [times] }) {
+  if (!times.length) return [null, null];
+  const [low, high] = [times[0], times.at(-1)];
   const margin = Math.max((high - low) / 100, (10 - (high - low)) / 2);
   return [low - margin, high + margin];
 }
@@ -85,4 +96,8 @@ export const SCORE_AXIS = {
   },
 };
 
-export const legend = (series) => h(".legend", series.map(({ name, tone }) => h(`span.dot.${tone}`, name)));
+export const legend = (series) =>
+  h(
+    ".legend",
+    series.map(({ name, tone }) => h(`span.dot.${tone}`, name)),
+  );

@@ -7,7 +7,10 @@ const hour = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle
 const relative = new Intl.RelativeTimeFormat("en", { style: "short" });
 const PROTOCOLS = { wifi: "Wi-Fi", lora: "LoRa" };
 
-const orNone = (write) => (value, ...more) => (value == null ? NONE : write(value, ...more));
+const orNone =
+  (write) =>
+  (value, ...more) =>
+    value == null ? NONE : write(value, ...more);
 const scaled = (value, units) => units.find(([size]) => Math.abs(value) >= size) ?? units.at(-1);
 const trimmed = (value, digits) => Number(value.toPrecision(digits));
 
@@ -19,14 +22,25 @@ export const decibels = orNone((value) => `${value.toFixed(0)} dB`);
 export const percent = orNone((share) => `${(100 * share).toFixed(1)}%`);
 
 export const hertz = orNone((value, digits = 4) => {
-  const [size, unit] = scaled(value, [[1e9, "GHz"], [1e6, "MHz"], [1e3, "kHz"], [1, "Hz"]]);
+  const [size, unit] = scaled(value, [
+    [1e9, "GHz"],
+    [1e6, "MHz"],
+    [1e3, "kHz"],
+    [1, "Hz"],
+  ]);
   return `${size === 1 ? Math.round(value) : trimmed(value / size, digits)} ${unit}`;
 });
 
-export const offset = orNone((hz) => `${hz > 0 ? "+" : ""}${Math.abs(hz) < 1e3 ? hertz(hz) : `${(hz / 1e3).toFixed(2)} kHz`}`);
+export const offset = orNone(
+  (hz) => `${hz > 0 ? "+" : ""}${Math.abs(hz) < 1e3 ? hertz(hz) : `${(hz / 1e3).toFixed(2)} kHz`}`,
+);
 
 export const duration = orNone((seconds, digits = 3) => {
-  const [size, unit] = scaled(seconds, [[1, "s"], [1e-3, "ms"], [1e-6, "µs"]]);
+  const [size, unit] = scaled(seconds, [
+    [1, "s"],
+    [1e-3, "ms"],
+    [1e-6, "µs"],
+  ]);
   return seconds ? `${trimmed(seconds / size, digits)} ${unit}` : "0";
 });
 
@@ -38,6 +52,11 @@ export const clock = (time) =>
 
 export function ago(time) {
   const seconds = Math.max(0, (Date.now() - new Date(time)) / 1e3);
-  const [size, unit] = scaled(seconds, [[86400, "day"], [3600, "hour"], [60, "minute"], [1, "second"]]);
+  const [size, unit] = scaled(seconds, [
+    [86400, "day"],
+    [3600, "hour"],
+    [60, "minute"],
+    [1, "second"],
+  ]);
   return seconds < 2 ? "just now" : relative.format(-Math.floor(seconds / size), unit);
 }

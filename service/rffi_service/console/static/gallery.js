@@ -9,7 +9,9 @@ export async function checkGallery() {
   const latest = JSON.stringify((await get("events", { kind: "audit", limit: 1 })).events);
   if (kept.latest !== latest) kept = { latest, check: get("gallery/check") };
   try {
-    return Object.entries(await kept.check).flatMap(([protocol, { contexts }]) => contexts.map((entry) => ({ protocol, ...entry })));
+    return Object.entries(await kept.check).flatMap(([protocol, { contexts }]) =>
+      contexts.map((entry) => ({ protocol, ...entry })),
+    );
   } catch (error) {
     kept = {};
     throw error;

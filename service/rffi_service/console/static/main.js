@@ -29,11 +29,15 @@ function show(whySignedOut) {
   const name = PAGES.has(asked) ? asked : "verdicts";
   nav.hidden = signOut.hidden = !hasKey();
   for (const link of nav.children) link.ariaCurrent = link.hash === `#/${name}` ? "page" : null;
-  const route = { id: decodeURIComponent(id), query: Object.fromEntries(new URLSearchParams(query)), signal: visit.signal };
+  const route = {
+    id: decodeURIComponent(id),
+    query: Object.fromEntries(new URLSearchParams(query)),
+    signal: visit.signal,
+  };
   fill(main, hasKey() ? PAGES.get(name)(route) : signInPage(whySignedOut, show));
   document.title = `${main.querySelector("h1").textContent} · rffi`;
   scrollTo(0, 0);
-  (main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
+  (main.querySelector("input[type=password]") ?? main).focus({ preventScroll: true });
 }
 
 signOut.addEventListener("click", () => forgetKey());

@@ -14,6 +14,7 @@ export function histogram(text, name, labels) {
   const count = buckets.get("+Inf");
   if (!count) return null;
   // The bound of the first bucket that holds this share: a figure that the true quantile does not exceed.
-  const within = (share) => Math.min(...[...buckets].map(([bound, below]) => (below >= share * count && Number(bound)) || Infinity));
+  const within = (share) =>
+    Math.min(...[...buckets].map(([bound, below]) => (below >= share * count && Number(bound)) || Infinity));
   return { count, sum, mean: sum / count, within };
 }

@@ -26,11 +26,18 @@ export const tile = (label, value, tone = "plain", detail = "") =>
 
 /** choices: { value: text } */
 export const select = (name, choices, chosen = "") =>
-  h("select", { name }, Object.entries(choices).map(([value, text]) => h("option", { value, selected: value === chosen }, text)));
+  h(
+    "select",
+    { name },
+    Object.entries(choices).map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
+  );
 
 /** pairs: { name: value }; one with no value is left out. */
 export const facts = (pairs) =>
-  h("dl", Object.entries(pairs).map(([name, value]) => value && [h("dt", name), h("dd", value)]));
+  h(
+    "dl",
+    Object.entries(pairs).map(([name, value]) => value && [h("dt", name), h("dd", value)]),
+  );
 
 /** columns: [{ title, cell(item), kind }], where `kind` is a class such as "number". */
 export const table = (label, columns, items) =>
@@ -39,12 +46,25 @@ export const table = (label, columns, items) =>
     h(
       "table",
       { "aria-label": label },
-      h("thead", h("tr", columns.map(({ title, kind = "text", sort }) => h(`th.${kind}`, { "aria-sort": sort }, title)))),
-      h("tbody", items.map((item) => row(columns, item))),
+      h(
+        "thead",
+        h(
+          "tr",
+          columns.map(({ title, kind = "text", sort }) => h(`th.${kind}`, { "aria-sort": sort }, title)),
+        ),
+      ),
+      h(
+        "tbody",
+        items.map((item) => row(columns, item)),
+      ),
     ),
   );
 
-export const row = (columns, item) => h("tr", columns.map(({ cell, kind = "text" }) => h(`td.${kind}`, cell(item))));
+export const row = (columns, item) =>
+  h(
+    "tr",
+    columns.map(({ cell, kind = "text" }) => h(`td.${kind}`, cell(item))),
+  );
 
 /** A box that shows "Loading…", and then what `load` returns or why it failed. */
 export function later(load, text) {
@@ -53,25 +73,5 @@ export function later(load, text) {
     (content) => fill(box, content),
     (error) => fill(box, failure(error)),
   );
-  return box;
-}
-
-/** Run `work` now and then every so often, while the page is in view. Failures show in the returned box. */
-export function poll(signal, seconds, work) {
-  const box = h(".trouble");
-  (async () => {
-    while (!signal.aborted) {
-      const started = performance.now();
-      try {
-        if (!document.hidden) await work();
-        fill(box);
-      } catch (error) {
-        if (!box.firstChild) fill(box, failure(error), note("What is shown may be out of date. Trying again…"));
-      }
-      // A slow answer means a busy service, or a large fleet: ask less often.
-      const pause = Math.max(1e3 * seconds, box.firstChild ? 0 : 10 * (performance.now() - started));
-      await new Promise((resume) => setTimeout(resume, Math.min(pause, 30e3)));
-    }
-  })();
   return box;
 }

@@ -8,17 +8,29 @@ import { inFormTerms, readSettings, settingFields } from "./radio-settings.js";
 
 export function capturePage({ signal }) {
   const [result, trouble, chosen] = [h("div"), h("div"), h("strong", "Drop a capture here, or choose one")];
-  const input = h("input.unseen", { type: "file", multiple: true, "aria-label": "Capture files", onchange: () => take([...input.files]) });
-  const zone = h("label.drop", input, chosen, h("small", "SigMF (both files, or an archive), WAV, NumPy, MATLAB, CSV, or raw such as .cu8 and .cfile"));
+  const input = h("input.unseen", {
+    type: "file",
+    multiple: true,
+    "aria-label": "Capture files",
+    onchange: () => take([...input.files]),
+  });
+  const zone = h(
+    "label.drop",
+    input,
+    chosen,
+    h("small", "SigMF (both files, or an archive), WAV, NumPy, MATLAB, CSV, or raw such as .cu8 and .cfile"),
+  );
   const form = h("form.filters", { onsubmit }, settingFields(), h("button", "Apply"));
-  const settings = h("details", h("summary", "Radio settings, where the file does not state them"), form);
-  let files = [], reading;
+  const settings = h("details", h("summary", "Radio settings: any that you set here override the file's"), form);
+  let files = [],
+    reading;
 
   function take(given) {
     if (!given.length) return;
     // The two halves of a SigMF pair may arrive one at a time.
     const stem = ({ name }) => name.match(/^(.*)\.sigmf-(meta|data)$/)?.[1];
-    const isOtherHalf = (file) => given.length === 1 && stem(file) && stem(file) === stem(given[0]) && file.name !== given[0].name;
+    const isOtherHalf = (file) =>
+      given.length === 1 && stem(file) && stem(file) === stem(given[0]) && file.name !== given[0].name;
     files = [...files.filter(isOtherHalf), ...given];
     input.value = "";
     chosen.textContent = files.map((file) => file.name).join(" and ");
@@ -37,7 +49,9 @@ export function capturePage({ signal }) {
     reading = new AbortController();
     const [stop, given, body] = [AbortSignal.any([signal, reading.signal]), readSettings(form), new FormData()];
     for (const file of files) body.append("file", file);
-    const send = (path, query, headers) => call("POST", path, { query: { ...given, ...query }, body, headers, signal: stop });
+    const send = (path, query, headers) =>
+      call("POST", path, { query: { ...given, ...query }, body, headers, signal: stop });
+    settings.open ||= Object.values(given).some(Boolean);
     fill(trouble);
     fill(result, card(null, loading("Looking for bursts…")));
     try {
@@ -61,5 +75,9 @@ export function capturePage({ signal }) {
   };
   for (const type of ["dragover", "dragleave", "drop"]) addEventListener(type, onDrag, { signal });
 
-  return [heading("Capture", "Look at a recording, then identify or enrol the radios in it."), card(null, zone, trouble, settings), result];
+  return [
+    heading("Capture", "Look at a recording, then identify or enrol the radios in it."),
+    card(null, zone, trouble, settings),
+    result,
+  ];
 }

@@ -19,14 +19,28 @@ export function deviceActions(device, changed) {
   };
 
   const revoke = () =>
-    ask(`Revoke ${id}?`, h("p", "Its bursts will be rejected from now on. It is still recognised, and you can reinstate it."), "Revoke", () => change({ revoked: true }));
+    ask(
+      `Revoke ${id}?`,
+      h("p", "Its bursts will be rejected from now on. It is still recognised, and you can reinstate it."),
+      "Revoke",
+      () => change({ revoked: true }),
+    );
   const reinstate = () =>
-    ask(`Reinstate ${id}?`, h("p", "Its bursts will be accepted again."), "Reinstate", () => change({ revoked: false }), "primary");
+    ask(
+      `Reinstate ${id}?`,
+      h("p", "Its bursts will be accepted again."),
+      "Reinstate",
+      () => change({ revoked: false }),
+      "primary",
+    );
   const erase = () =>
     ask(
       `Delete ${id}?`,
       [
-        h("p", `This erases its ${count(device.bursts, "enrolled burst")} and its fingerprints, and cannot be undone. Its events stay.`),
+        h(
+          "p",
+          `This erases its ${count(device.bursts, "enrolled burst")} and its fingerprints, and cannot be undone. Its events stay.`,
+        ),
         h("p", "It then counts as a stranger. To keep out a lost or stolen device, revoke it instead."),
       ],
       "Delete",
@@ -37,13 +51,20 @@ export function deviceActions(device, changed) {
     );
 
   function editLabels() {
-    const input = (label, value, maxlength) => h("input", { "aria-label": label, placeholder: label, value, maxlength });
+    const input = (label, value, maxlength) =>
+      h("input", { "aria-label": label, placeholder: label, value, maxlength });
     const pair = ([name, value]) => h(".pair", input("Name", name, 128), input("Value", value, 1024));
     const pairs = h("div", [...Object.entries(device.labels), ["", ""]].map(pair));
     const add = button("Add a label", () => pairs.appendChild(pair(["", ""])).firstChild.focus());
     const read = () => [...pairs.children].map((row) => [...row.children].map(({ value }) => value));
     const save = () => change({ labels: Object.fromEntries(read().filter(([name]) => name)) });
-    ask(`Labels of ${id}`, [pairs, h("p.spread", add, h("small", "Clear a name to remove its label."))], "Save", save, "primary");
+    ask(
+      `Labels of ${id}`,
+      [pairs, h("p.spread", add, h("small", "Clear a name to remove its label."))],
+      "Save",
+      save,
+      "primary",
+    );
   }
 
   return [

@@ -6,7 +6,8 @@ import { fill, h } from "../dom.js";
 import { Feed } from "../feed.js";
 import { count, decibels, moment, number, offset, protocol, score } from "../format.js";
 import { checkGallery } from "../gallery.js";
-import { badge, card, empty, facts, later, loading, note, poll, select, since, table } from "../parts.js";
+import { badge, card, empty, facts, later, loading, note, select, since, table } from "../parts.js";
+import { poll } from "../polling.js";
 import { DECISIONS, STATES, quality, spaced } from "../words.js";
 import { deviceActions, devicePath } from "./device-actions.js";
 import { contextName, lookAlikes, pairsOf } from "./look-alikes.js";
@@ -36,39 +37,50 @@ const CHANGE_COLUMNS = [
 export function devicePage({ id, signal }) {
   const [state, actions, summary, templates, changes] = [h("span"), h(".actions"), h("div"), h("div"), h("div")];
   const [body, history] = [h("div", loading()), historyCard(id, signal)];
+  const trouble = poll(signal, 2, refresh);
   let latest;
 
   const pairs = async () => {
     const own = pairsOf(await checkGallery()).filter((pair) => [pair.device_id, pair.passes_as].includes(id));
-    return lookAlikes(own, "The check of the fleet paired it with no other device.");
+    return lookAlikes(own, "It is in no pair that the check found. In a large fleet, only some devices are tried.");
   };
 
-  async function refresh() {
-    const device = await get(devicePath(id), {}, signal).catch((error) => {
+  async function refresh(stop) {
+    const device = await get(devicePath(id), {}, stop).catch((error) => {
       if (![404, 422].includes(error.status)) throw error;
     });
     if (!device) {
       latest = null;
       [state, actions].forEach((box) => fill(box));
-      return fill(body, card(null, empty("This device is not enrolled", "It may have been deleted. ", verdictsLink(id))));
+      return fill(
+        body,
+        card(null, empty("This device is not enrolled", "It may have been deleted. ", verdictsLink(id))),
+      );
     }
-    const [{ events }] = await Promise.all([get("events", { kind: "audit", device_id: id, limit: 50 }, signal), history.refresh()]);
+    const [{ events }] = await Promise.all([
+      get("events", { kind: "audit", device_id: id, limit: 50 }, stop),
+      history.refresh(stop),
+    ]);
     if (!latest) {
       const rest = h(".columns", card("Look-alikes", later(pairs)), card("Changes", changes));
       fill(body, card(null, summary), history, card("Enrolment", templates), rest);
     }
     fill(summary, describe(device));
-    if (latest === (latest = JSON.stringify([events[0], device.state, device.bursts]))) return;
+    // The rest is redrawn only after a change, so that a dialog can give focus back to its button.
+    const version = JSON.stringify([events[0], device.state, device.bursts]);
+    if (version === latest) return;
+    latest = version;
     fill(state, badge(STATES[device.state]));
-    fill(actions, deviceActions(device, () => setTimeout(() => refresh().catch(() => {}))));
+    fill(actions, deviceActions(device, trouble.restart));
     fill(templates, table("Templates", TEMPLATE_COLUMNS, device.templates));
     fill(changes, h(".limited", table("Changes", CHANGE_COLUMNS, events)));
   }
 
-  return [h(".heading", h(".actions", h("h1", id), state), actions), poll(signal, 2, refresh), body];
+  return [h(".heading", h(".actions", h("h1", id), state), actions), trouble, body];
 }
 
-const verdictsLink = (id) => h("a", { href: `#/verdicts${queryOf({ device_id: id })}`, "data-key": "verdicts" }, "See its verdicts");
+const verdictsLink = (id) =>
+  h("a", { href: `#/verdicts${queryOf({ device_id: id })}`, "data-key": "verdicts" }, "See its verdicts");
 
 const describe = (device) =>
   h(
@@ -86,7 +98,7 @@ const describe = (device) =>
 
 /** Offsets mean something only within one protocol and receiver, so one of those is shown at a time. */
 function historyCard(id, signal) {
-  const feed = new Feed({ device_id: id }, signal);
+  const feed = new Feed({ device_id: id });
   const series = Object.values(DECISIONS);
   const offsets = timeChart("Carrier offset over time", signal, { series, write: offset });
   const scores = timeChart("Score over time", signal, { series, ...SCORE_AXIS });
@@ -98,19 +110,27 @@ function historyCard(id, signal) {
     const place = picker.firstChild.value;
     const events = feed.events.filter((event) => placeOf(event) === place);
     const points = (value) =>
-      events.map((event) => ({ time: event.time, value: value(event), series: series.indexOf(DECISIONS[event.verdict.decision]) }));
+      events.map((event) => ({
+        time: event.time,
+        value: value(event),
+        series: series.indexOf(DECISIONS[event.verdict.decision]),
+      }));
     offsets.show(points(({ verdict }) => verdict.bursts[0]?.cfo_hz));
     scores.show(points(scoreOf));
     caption.textContent = `The latest ${count(events.length, "verdict")} that named or claimed it. `;
   }
 
   const box = card(null, content);
-  box.refresh = async () => {
-    if (!(await feed.refresh())) return;
-    if (!feed.events.length) return fill(content, empty("Not heard yet", "Its carrier offset and score will be plotted here."));
+  box.refresh = async (stop) => {
+    if (!(await feed.refresh(stop))) return;
+    if (!feed.events.length)
+      return fill(content, empty("Not heard yet", "Its carrier offset and score will be plotted here."));
     const places = [...new Set(feed.events.map(placeOf))].sort();
     if (picker.textContent !== places.join("")) {
-      fill(picker, select("place", Object.fromEntries(places.map((place) => [place, place])), picker.firstChild?.value));
+      fill(
+        picker,
+        select("place", Object.fromEntries(places.map((place) => [place, place])), picker.firstChild?.value),
+      );
       picker.firstChild.ariaLabel = "Protocol and receiver";
     }
     if (!content.contains(charts)) fill(content, charts, h(".spread", note(caption, verdictsLink(id)), picker));

@@ -6,7 +6,13 @@ import { DEVICE_ID } from "../filters.js";
 import { count, number } from "../format.js";
 import { button, deviceLink, failure, field, loading, select } from "../parts.js";
 
-const SKIPPED = { clipped: "clipped", low_snr: "too weak", no_burst: "not found", outlier: "unlike the rest", other_transmitter: "from other transmitters" };
+const SKIPPED = {
+  clipped: "clipped",
+  low_snr: "too weak",
+  no_burst: "not found",
+  outlier: "unlike the rest",
+  other_transmitter: "from other transmitters",
+};
 const STATE_WORDS = {
   active: "It can now be accepted.",
   pending: "It is pending: enrol more bursts before it can be accepted.",
@@ -16,7 +22,9 @@ const STATE_WORDS = {
 /** groups: [{ group, name, bursts }]. `send(query, headers)` posts the capture to /enroll. */
 export function enrolmentForm(groups, send) {
   const id = h("input", { required: true, placeholder: "door-7", ...DEVICE_ID });
-  const choices = Object.fromEntries(groups.map(({ group, name, bursts }) => [group, `${name}: ${count(bursts.length, "burst")}`]));
+  const choices = Object.fromEntries(
+    groups.map(({ group, name, bursts }) => [group, `${name}: ${count(bursts.length, "burst")}`]),
+  );
   const picker = select("group", choices);
   const outcome = h("div", { role: "status" });
   // With this in the Idempotency-Key, pressing Enrol twice stores the capture once.
@@ -24,12 +32,18 @@ export function enrolmentForm(groups, send) {
 
   async function enrol(query) {
     const done = await send(query, { "idempotency-key": `${nonce} ${query.group} ${query.device_id}` });
-    const skipped = Object.entries(done.bursts_skipped).map(([why, bursts]) => `${number(bursts)} ${SKIPPED[why] ?? why}`);
+    const skipped = Object.entries(done.bursts_skipped).map(
+      ([why, bursts]) => `${number(bursts)} ${SKIPPED[why] ?? why}`,
+    );
     fill(
       outcome,
       h(
         `p.alert.${done.state === "active" ? "good" : "unsure"}`,
-        [done.replayed ? "Already enrolled " : "Enrolled ", deviceLink(done.device_id), ` from ${count(done.bursts_used, "burst")}`],
+        [
+          done.replayed ? "Already enrolled " : "Enrolled ",
+          deviceLink(done.device_id),
+          ` from ${count(done.bursts_used, "burst")}`,
+        ],
         [skipped.length ? ` (left out: ${skipped.join(", ")}). ` : ". ", STATE_WORDS[done.state]],
       ),
     );
@@ -45,7 +59,12 @@ export function enrolmentForm(groups, send) {
         ? `These bursts match ${details.device_id}, which is already enrolled.`
         : `These bursts do not match the earlier ones of ${query.device_id}.`;
     const warning = h("p", `${text} If you are wrong, one radio may be accepted as another.`);
-    return [text, button("Enrol anyway…", () => ask(`Enrol ${query.device_id} anyway?`, warning, "Enrol anyway", () => enrol({ ...query, force: true })))];
+    return [
+      text,
+      button("Enrol anyway…", () =>
+        ask(`Enrol ${query.device_id} anyway?`, warning, "Enrol anyway", () => enrol({ ...query, force: true })),
+      ),
+    ];
   }
 
   async function attempt(query) {
@@ -62,5 +81,14 @@ export function enrolmentForm(groups, send) {
     attempt({ device_id: id.value.trim(), group: groups.length > 1 ? picker.value : null });
   }
 
-  return [h("form.filters", { onsubmit }, field("Device id", id), groups.length > 1 && field("From", picker), h("button.primary", "Enrol")), outcome];
+  return [
+    h(
+      "form.filters",
+      { onsubmit },
+      field("Device id", id),
+      groups.length > 1 && field("From", picker),
+      h("button.primary", "Enrol"),
+    ),
+    outcome,
+  ];
 }

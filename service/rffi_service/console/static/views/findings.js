@@ -3,27 +3,39 @@
 import { fill, h } from "../dom.js";
 import { count, decibels, duration, hertz, number, offset, protocol } from "../format.js";
 import { badge, button, card, failure, loading, note, table } from "../parts.js";
-import { DECISIONS, explain } from "../words.js";
+import { DECISIONS, REASONS, explain } from "../words.js";
 import { enrolmentForm } from "./enrolment.js";
 import { inFormTerms } from "./radio-settings.js";
 import { spectrogram } from "./spectrogram.js";
 
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
-const nameOf = ({ usable, group }) => (!usable ? "Clipped or too weak" : group < 0 ? "Strays" : `Transmitter ${group + 1}`);
+const nameOf = ({ fault, group }) => (fault ? REASONS[fault].name : group < 0 ? "Strays" : `Transmitter ${group + 1}`);
 
 const COLUMNS = [
   { title: "Sender", kind: "tight", cell: (group) => group.name },
   { title: "Bursts", kind: "number", cell: ({ bursts }) => number(bursts.length) },
   { title: "SNR", kind: "number", cell: ({ bursts }) => decibels(median(bursts.map((burst) => burst.snr_db))) },
-  { title: "Carrier offset", kind: "number", cell: ({ bursts }) => offset(median(bursts.map((burst) => burst.cfo_hz))) },
+  {
+    title: "Carrier offset",
+    kind: "number",
+    cell: ({ bursts }) => offset(median(bursts.map((burst) => burst.cfo_hz))),
+  },
 ];
 
 const VERDICTS_COLUMN = {
   title: "Verdicts, burst by burst",
   cell: ({ bursts }) =>
-    [...Map.groupBy(bursts.filter((burst) => burst.verdict), ({ verdict }) => explain(verdict))]
+    [
+      ...Map.groupBy(
+        bursts.filter((burst) => burst.verdict),
+        ({ verdict }) => explain(verdict),
+      ),
+    ]
       .sort(([, a], [, b]) => b.length - a.length)
-      .map(([why, same]) => h(".tally", badge({ ...DECISIONS[same[0].verdict.decision], name: `${number(same.length)} ${DECISIONS[same[0].verdict.decision].name.toLowerCase()}` }), ` ${why}`)),
+      .map(([why, same]) => {
+        const { name, tone } = DECISIONS[same[0].verdict.decision];
+        return h(".tally", badge({ name: `${number(same.length)} ${name.toLowerCase()}`, tone }), ` ${why}`);
+      }),
 };
 
 /** `send(path, query, headers)` posts the capture again, with the same settings. */
@@ -36,13 +48,22 @@ export function findings(inspection, send, signal) {
       (error) => void fill(trouble, failure(error)),
     );
   const picture = spectrogram(inspection, sharpen, signal);
-  picture.mark(bursts.map((burst) => ({ tone: burst.usable ? "plain" : "unsure", text: nameOf(burst) })));
+  picture.mark(bursts.map((burst) => ({ tone: burst.fault ? "unsure" : "plain", text: nameOf(burst) })));
 
   const lora = settings.protocol === "lora" ? ` SF${settings.spreading_factor}, ${hertz(settings.bandwidth)}` : "";
   const read = `${protocol(settings.protocol)}${lora} · ${duration(sample_count / settings.sample_rate)} of ${settings.datatype} at ${settings.sample_rate / 1e6} MS/s · receiver ${settings.receiver}`;
   const title = h(".spread", h("h2", `${count(bursts.length, "burst")} found`), h("small", read));
-  const top = card(null, title, causes.map((cause) => h("p.alert.unsure", { role: "alert" }, inFormTerms(cause))), picture, trouble);
-  if (!bursts.some((burst) => burst.usable)) return top;
+  const unusable = bursts.every((burst) => burst.fault);
+  const faults = unusable ? [...new Set(bursts.map((burst) => REASONS[burst.fault]))] : [];
+  const warnings = [...faults.map(({ says, advice }) => `${says()}. ${advice}`), ...causes.map(inFormTerms)];
+  const top = card(
+    null,
+    title,
+    warnings.map((text) => h("p.alert.unsure", { role: "alert" }, text)),
+    picture,
+    trouble,
+  );
+  if (unusable) return top;
 
   const groups = [...Map.groupBy(bursts, nameOf)]
     .map(([name, own]) => ({ name, bursts: own, group: own[0].group }))
@@ -55,7 +76,12 @@ export function findings(inspection, send, signal) {
       const { verdicts } = await send("scan");
       const byStart = new Map(verdicts.map((verdict) => [verdict.bursts[0].start_sample, verdict]));
       for (const burst of bursts) burst.verdict = byStart.get(burst.start_sample);
-      picture.mark(bursts.map(({ verdict }) => ({ tone: DECISIONS[verdict?.decision]?.tone, text: verdict ? explain(verdict) : "Not judged" })));
+      picture.mark(
+        bursts.map(({ verdict }) => ({
+          tone: DECISIONS[verdict?.decision]?.tone,
+          text: verdict ? explain(verdict) : "Not judged",
+        })),
+      );
       fill(senders, table("Transmitters", [...COLUMNS, VERDICTS_COLUMN], groups));
       fill(progress);
     } catch (error) {
@@ -63,7 +89,17 @@ export function findings(inspection, send, signal) {
     }
   }
 
-  const enrol = enrolmentForm(groups.filter(({ group }) => group >= 0), (query, headers) => send("enroll", query, headers));
-  const identifying = h(".spread", note("Identifying adds a verdict for each burst to the log."), button("Identify", identify, "primary"));
-  return [top, h(".columns.uneven", card("Who is in it", senders, identifying, progress), card("Enrol a device from it", enrol))];
+  const enrol = enrolmentForm(
+    groups.filter(({ group }) => group >= 0),
+    (query, headers) => send("enroll", query, headers),
+  );
+  const identifying = h(
+    ".spread",
+    note("Identifying adds a verdict for each burst to the log."),
+    button("Identify", identify, "primary"),
+  );
+  return [
+    top,
+    h(".columns.uneven", card("Who is in it", senders, identifying, progress), card("Enrol a device from it", enrol)),
+  ];
 }

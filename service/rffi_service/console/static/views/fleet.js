@@ -5,45 +5,87 @@ import { fill, h } from "../dom.js";
 import { filters } from "../filters.js";
 import { count, decibels, number, offset, protocol, score } from "../format.js";
 import { checkGallery } from "../gallery.js";
-import { badge, card, deviceLink, empty, field, heading, later, loading, poll, select, since, table, tile } from "../parts.js";
+import {
+  badge,
+  card,
+  deviceLink,
+  empty,
+  field,
+  heading,
+  later,
+  loading,
+  select,
+  since,
+  table,
+  tile,
+} from "../parts.js";
+import { poll } from "../polling.js";
 import { STATES, quality } from "../words.js";
 import { errorRates, lookAlikes, pairsOf } from "./look-alikes.js";
 import { fingerprintMap } from "./map.js";
 
-const ROWS = 15;
+const ROWS = 12;
 const DAY_MS = 86400e3;
 const NO_TEMPLATE = { pending: true, bursts: 0 };
 
 const VIEWS = {
   "": { name: "All", keeps: () => true },
-  ...Object.fromEntries(Object.entries(STATES).map(([code, state]) => [code, { ...state, keeps: (device) => device.state === code }])),
-  silent: { name: "Not seen for a day", keeps: (device) => device.state === "active" && Date.now() - device.seen > DAY_MS },
+  ...Object.fromEntries(
+    Object.entries(STATES).map(([code, state]) => [code, { ...state, keeps: (device) => device.state === code }]),
+  ),
+  silent: {
+    name: "Not seen for a day",
+    keeps: (device) => device.state === "active" && Date.now() - (device.seen || Date.parse(device.created)) > DAY_MS,
+  },
 };
 
 /** `by` gives the value that a column sorts by. */
 const COLUMNS = [
-  { title: "Device", by: (device) => device.place, cell: (device) => [deviceLink(device.device_id), h("small.labels", device.about)] },
-  { title: "State", by: (device) => device.state, cell: (device) => [badge(STATES[device.state]), device.reference && h("small", " reference")] },
+  {
+    title: "Device",
+    by: (device) => device.place,
+    cell: (device) => [deviceLink(device.device_id), h("small.labels", device.about)],
+  },
+  {
+    title: "State",
+    by: (device) => device.state,
+    cell: (device) => [badge(STATES[device.state]), device.reference && h("small", " reference")],
+  },
   { title: "Protocol", by: (device) => device.protocols, cell: (device) => device.protocols },
-  { title: "Last seen", by: (device) => device.seen, cell: (device) => since(device.last_seen) },
-  { title: "Last score", kind: "number", by: (device) => device.last_score ?? -Infinity, cell: (device) => score(device.last_score) },
-  { title: "Carrier drift", kind: "number", by: (device) => Math.abs(device.cfo_drift_hz), cell: (device) => offset(device.cfo_drift_hz) },
+  { title: "Last seen", kind: "tight", by: (device) => device.seen, cell: (device) => since(device.last_seen) },
+  {
+    title: "Last score",
+    kind: "number",
+    by: (device) => device.last_score ?? -Infinity,
+    cell: (device) => score(device.last_score),
+  },
+  {
+    title: "Carrier drift",
+    kind: "number",
+    by: (device) => Math.abs(device.cfo_drift_hz),
+    cell: (device) => offset(device.cfo_drift_hz),
+  },
   {
     title: "Enrolment",
     by: ({ worst }) => quality(worst).rank,
-    cell: ({ worst }) => [badge(quality(worst)), h("small", ` ${count(worst.bursts, "burst")}, ${decibels(worst.snr_db)}`)],
+    cell: ({ worst }) => [
+      badge(quality(worst)),
+      h("small.labels", `${count(worst.bursts, "burst")}, ${decibels(worst.snr_db)}`),
+    ],
   },
 ];
 
 async function loadDevices(signal) {
   const devices = [];
-  for (let after = ""; after !== null; ) {
+  for (let after = ""; after !== null;) {
     const page = await get("devices", { limit: 10_000, after }, signal);
     devices.push(...page.devices);
     after = page.next;
   }
   return devices.map((device, place) => {
-    const about = [...Object.entries(device.labels).map((label) => label.join(": ")), ...(device.addresses ?? [])].join(" · ");
+    const about = [...Object.entries(device.labels).map((label) => label.join(": ")), ...(device.addresses ?? [])].join(
+      " · ",
+    );
     return Object.assign(device, {
       place,
       about,
@@ -56,27 +98,45 @@ async function loadDevices(signal) {
 }
 
 export function fleetPage({ query, signal }) {
-  const [tiles, list, analysis] = [h(".tiles"), h("div", loading()), h("div")];
+  const [tiles, list, side, rates] = [h(".tiles"), h("div", loading()), h("div"), h("div")];
   const names = Object.fromEntries(Object.entries(VIEWS).map(([code, { name }]) => [code, name]));
   const form = filters(
     [
-      field("Search", h("input.wide", { type: "search", name: "search", value: query.search, placeholder: "Id, label or address" })),
+      field(
+        "Search",
+        h("input.wide", { type: "search", name: "search", value: query.search, placeholder: "Id, label or address" }),
+      ),
       field("Show", select("show", names, query.show)),
     ],
     () => devices && arrange(0),
   );
-  let devices, matching, map, first = 0, order = { column: COLUMNS[0], sign: 1 };
+  const layout = h("div", card(null, form, list), side);
+  let devices,
+    matching,
+    map,
+    first = 0,
+    order = { column: COLUMNS[0], sign: 1 };
 
   async function refresh() {
     devices = await loadDevices(signal);
-    fill(tiles, Object.values(VIEWS).map(({ name, tone, keeps }) => tile(name, number(devices.filter(keeps).length), tone)));
+    fill(
+      tiles,
+      Object.values(VIEWS).map(({ name, tone, keeps }) => tile(name, number(devices.filter(keeps).length), tone)),
+    );
     arrange(first);
-    if (devices.length && !analysis.firstChild) analyse();
+    layout.classList.toggle("sided", devices.length > 0);
+    if (devices.length && !side.firstChild) analyse();
   }
 
   function arrange(from) {
     const { search, show } = form.values();
-    const [wanted, { column: { by }, sign }] = [search.toLowerCase(), order];
+    const [
+      wanted,
+      {
+        column: { by },
+        sign,
+      },
+    ] = [search.toLowerCase(), order];
     matching = devices.filter((device) => VIEWS[show].keeps(device) && device.text.includes(wanted));
     matching.sort((a, b) => sign * ((by(a) > by(b)) - (by(a) < by(b))));
     map?.show(matching);
@@ -85,15 +145,31 @@ export function fleetPage({ query, signal }) {
 
   function turnTo(from) {
     first = from;
-    if (!devices.length) return fill(list, empty("No devices yet", "Enrol one with ", h("code", "rffi enroll"), ", or ", h("a", { href: "#/capture" }, "drop a capture"), "."));
+    if (!devices.length)
+      return fill(
+        list,
+        empty(
+          "No devices yet",
+          "Enrol one with ",
+          h("code", "rffi enroll"),
+          ", or ",
+          h("a", { href: "#/capture" }, "drop a capture"),
+          ".",
+        ),
+      );
     if (!matching.length) return fill(list, empty("No device matches", "Try a shorter search, or show all."));
     const page = matching.slice(first, first + ROWS);
     const step = (text, to) => {
       const possible = to >= 0 && to < matching.length;
-      return h("button", { "data-key": text, "aria-disabled": String(!possible), onclick: () => possible && turnTo(to) }, text);
+      return h(
+        "button",
+        { "data-key": text, "aria-disabled": String(!possible), onclick: () => possible && turnTo(to) },
+        text,
+      );
     };
     const place = h("span.quiet", `${number(first + 1)}–${number(first + page.length)} of ${number(matching.length)}`);
-    const pager = matching.length > ROWS && h(".actions.pager", place, step("Previous", first - ROWS), step("Next", first + ROWS));
+    const pager =
+      matching.length > ROWS && h(".actions.pager", place, step("Previous", first - ROWS), step("Next", first + ROWS));
     fill(list, table("Devices", COLUMNS.map(sortable), page), pager);
   }
 
@@ -116,14 +192,18 @@ export function fleetPage({ query, signal }) {
       map.show(matching);
       return map;
     };
-    const pairs = async () => lookAlikes(pairsOf(await checks), "None of the devices that were tried passes as another.");
+    const pairs = async () =>
+      lookAlikes(pairsOf(await checks), "None of the devices that were tried passes as another.");
     const waiting = "Trying each device against the others…";
+    fill(side, card("Map of fingerprints", later(drawMap)), card("Look-alikes", later(pairs, waiting)));
     fill(
-      analysis,
-      h(".columns", card("Map of fingerprints", later(drawMap)), card("Look-alikes", later(pairs, waiting))),
-      card("Estimated error rates", later(async () => errorRates(await checks), waiting)),
+      rates,
+      card(
+        "Estimated error rates",
+        later(async () => errorRates(await checks), waiting),
+      ),
     );
   }
 
-  return [heading("Fleet", "The enrolled devices."), poll(signal, 5, refresh), tiles, card(null, form, list), analysis];
+  return [heading("Fleet", "The enrolled devices."), poll(signal, 5, refresh), tiles, layout, rates];
 }

@@ -34,5 +34,8 @@ export function errorRates(checks) {
     { title: "At most (95%)", kind: "number", cell: (check) => percent(check.strangers_accepted_at_most) },
   ];
   const notes = new Set(checks.flatMap((check) => check.notes));
-  return [table("Estimated error rates", columns, checks), note("From the enrolled bursts, so new ones will do worse. ", [...notes].join(" "))];
+  return [
+    table("Estimated error rates", columns, checks),
+    note("From the enrolled bursts, so new ones will do worse. ", [...notes].join(" ")),
+  ];
 }

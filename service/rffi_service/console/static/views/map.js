@@ -1,6 +1,6 @@
 // Fingerprints in two dimensions. The table beside it reaches the same devices by keyboard.
 
-import { axis, chart, colour, legend } from "../charts.js";
+import { axis, chart, colour, font, legend } from "../charts.js";
 import { fill, h } from "../dom.js";
 import { deviceAddress, note, select } from "../parts.js";
 import { STATES } from "../words.js";
@@ -13,13 +13,24 @@ const REACH_PX = 14;
 export function fingerprintMap(maps, signal) {
   const picker = select("map", { ...maps.map(contextName) });
   const readout = h(".readout");
-  let points, nearest, shown = new Map();
+  let points,
+    nearest,
+    shown = new Map();
 
-  const range = (_, low, high) => [low - (high - low) / 8 - 0.1, high + (high - low) / 8 + 0.1];
+  const range = (_, low, high) => [low - (high - low) / 6 - 0.1, high + (high - low) / 6 + 0.1];
   const options = {
     mode: 2,
-    height: 300,
-    series: [{}, { facets: [{ scale: "x", auto: true }, { scale: "y", auto: true }], paths: () => null }],
+    height: 280,
+    series: [
+      {},
+      {
+        facets: [
+          { scale: "x", auto: true },
+          { scale: "y", auto: true },
+        ],
+        paths: () => null,
+      },
+    ],
     scales: { x: { time: false, range }, y: { range } },
     axes: [axis({ size: 28 }), axis({ size: 40 })],
     cursor: { x: false, y: false, points: { show: false }, drag: { x: false }, dataIdx: () => null },
@@ -48,10 +59,17 @@ export function fingerprintMap(maps, signal) {
       }
     };
     ctx.save();
-    paint("dimmed", points.filter(([id]) => !shown.has(id)));
-    for (const [state, { tone }] of Object.entries(STATES)) paint(tone, lit.filter(([id]) => shown.get(id) === state));
+    paint(
+      "dimmed",
+      points.filter(([id]) => !shown.has(id)),
+    );
+    for (const [state, { tone }] of Object.entries(STATES))
+      paint(
+        tone,
+        lit.filter(([id]) => shown.get(id) === state),
+      );
     Object.assign(ctx, { globalAlpha: 1, fillStyle: colour("ink"), textAlign: "center", textBaseline: "bottom" });
-    ctx.font = `${12 * uPlot.pxRatio}px system-ui, sans-serif`;
+    ctx.font = font(12 * uPlot.pxRatio);
     for (const [id, at] of lit.length <= MOST_NAMED ? lit : []) {
       const [x, y] = place(at);
       ctx.fillText(id.length > 20 ? `${id.slice(0, 19)}…` : id, x, y - 6 * uPlot.pxRatio);
@@ -73,7 +91,9 @@ export function fingerprintMap(maps, signal) {
   picker.ariaLabel = "Protocol, receiver and setting";
   picker.addEventListener("change", pick);
   pick();
-  const about = note("The two directions in which shapes differ most. Devices that touch here may still differ in others, or in carrier offset.");
+  const about = note(
+    "The two directions in which shapes differ most. Devices that touch here may still differ in others, or in carrier offset.",
+  );
   const whole = h("div", h(".spread", picker, legend(Object.values(STATES))), box, about);
   whole.show = (devices) => {
     shown = new Map(devices.map((device) => [device.device_id, device.state]));

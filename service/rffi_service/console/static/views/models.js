@@ -5,7 +5,8 @@ import { timeChart } from "../charts.js";
 import { fill, h } from "../dom.js";
 import { count, duration, moment, number, percent, protocol } from "../format.js";
 import { histogram } from "../metrics.js";
-import { badge, card, empty, facts, heading, loading, note, poll, table } from "../parts.js";
+import { badge, card, empty, facts, heading, loading, note, table } from "../parts.js";
+import { poll } from "../polling.js";
 import { spaced } from "../words.js";
 
 const FIGURES = {
@@ -41,25 +42,43 @@ export function modelsPage({ signal }) {
     scale: { range: (_, __, high) => [0, 1.2 * high || 1e-3] },
   });
   const plot = h("div", { hidden: true }, h("h2", "Mean of /identify and /verify, since this page opened"), recent);
-  let points = [], before, listed, models = [];
+  let points = [],
+    before,
+    listed,
+    models = [];
 
   async function refreshModels() {
     ({ models } = await get("models", {}, signal));
-    if (listed === (listed = JSON.stringify(models))) return;
+    if (listed === JSON.stringify(models)) return;
+    listed = JSON.stringify(models);
     fill(active, models.filter((model) => model.active).map(modelCard));
     fill(others, storeCard(models.filter((model) => !model.active)));
   }
 
   async function refreshLatency() {
     const text = await get("metrics", {}, signal);
-    const rows = ENDPOINTS.map((endpoint) => ({ endpoint, times: histogram(text, "rffi_request_seconds", { endpoint, status: 200 }) }));
+    const rows = ENDPOINTS.map((endpoint) => ({
+      endpoint,
+      times: histogram(text, "rffi_request_seconds", { endpoint, status: 200 }),
+    }));
     const used = rows.filter((row) => row.times);
-    fill(calls, used.length ? table("Latency", LATENCY_COLUMNS, used) : empty("Nothing timed yet", "Latency appears with the first call that sends samples."));
-    fill(stages, models.filter((model) => model.active).map((model) => stageTimes(text, model.protocol)));
+    fill(
+      calls,
+      used.length
+        ? table("Latency", LATENCY_COLUMNS, used)
+        : empty("Nothing timed yet", "Latency appears with the first call that sends samples."),
+    );
+    fill(
+      stages,
+      models.filter((model) => model.active).map((model) => stageTimes(text, model.protocol)),
+    );
     const total = (name) => rows.slice(0, 2).reduce((sum, { times }) => sum + (times?.[name] ?? 0), 0);
     const now = { count: total("count"), sum: total("sum") };
     if (now.count > before?.count) {
-      points = [...points.slice(-MOST_POINTS), { time: Date.now(), value: (now.sum - before.sum) / (now.count - before.count), series: 0 }];
+      points = [
+        ...points.slice(-MOST_POINTS),
+        { time: Date.now(), value: (now.sum - before.sum) / (now.count - before.count), series: 0 },
+      ];
       plot.hidden = false;
       recent.show(points);
     }
@@ -69,7 +88,13 @@ export function modelsPage({ signal }) {
   const refresh = () => refreshModels().then(refreshLatency);
   const scope = note("Inside the service, on the machine that answered, since it started.");
   const latency = card(null, h(".columns", h("div", h("h2", "Latency"), calls, stages, scope), plot));
-  return [heading("Models", "What turns a burst into a fingerprint."), poll(signal, 2, refresh), active, latency, others];
+  return [
+    heading("Models", "What turns a burst into a fingerprint."),
+    poll(signal, 2, refresh),
+    active,
+    latency,
+    others,
+  ];
 }
 
 function stageTimes(text, name) {
@@ -81,15 +106,25 @@ function stageTimes(text, name) {
 }
 
 function modelCard({ name, provider, manifest, error, ...model }) {
-  const title = h(".spread", h("h2", `${protocol(model.protocol)} · ${name}`), badge({
-    name: provider ? `Runs on ${PROCESSORS[provider] ?? provider}` : "Not loaded yet",
-    tone: provider ? "accent" : "unsure",
-  }));
+  const title = h(
+    ".spread",
+    h("h2", `${protocol(model.protocol)} · ${name}`),
+    badge({
+      name: provider ? `Runs on ${PROCESSORS[provider] ?? provider}` : "Not loaded yet",
+      tone: provider ? "accent" : "unsure",
+    }),
+  );
   if (error) return card(null, title, h("p.alert.bad", error));
-  const { data, held_out: { figures, split, notes } } = manifest;
+  const {
+    data,
+    held_out: { figures, split, notes },
+  } = manifest;
   const names = [...new Set([...Object.keys(FIGURES), ...Object.keys(figures)])].filter((figure) => figure in figures);
   const columns = [
-    { title: `Held-out figures${data.source === "simulated" ? " (simulated)" : ""}`, cell: (figure) => FIGURES[figure] ?? spaced(figure) },
+    {
+      title: `Held-out figures${data.source === "simulated" ? " (simulated)" : ""}`,
+      cell: (figure) => FIGURES[figure] ?? spaced(figure),
+    },
     { title: "Share", kind: "number", cell: (figure) => percent(figures[figure]) },
   ];
   return card(
@@ -101,18 +136,28 @@ function modelCard({ name, provider, manifest, error, ...model }) {
       Made: moment(manifest.created),
       "Held out": split,
     }),
-    names.length ? [table(`Figures of ${name}`, columns, names), note(notes.join(" "))] : empty("No held-out figures", "This model was published without any."),
+    names.length
+      ? [table(`Figures of ${name}`, columns, names), note(notes.join(" "))]
+      : empty("No held-out figures", "This model was published without any."),
   );
 }
 
 function storeCard(models) {
-  const figure = (name) => ({ title: FIGURES[name], kind: "number", cell: ({ manifest }) => percent(manifest?.held_out.figures[name]) });
+  const figure = (name) => ({
+    title: FIGURES[name],
+    kind: "number",
+    cell: ({ manifest }) => percent(manifest?.held_out.figures[name]),
+  });
   const columns = [
     { title: "Model", cell: (model) => model.name },
     { title: "Made", cell: ({ manifest, error }) => error ?? moment(manifest.created) },
     { title: "Trained on", cell: ({ manifest }) => manifest?.data.source },
     ...["genuine_accepted", "strangers_accepted"].map(figure),
   ];
-  const how = note("Switch with ", h("code", "rffi models promote NAME"), ". Figures from different data do not compare.");
+  const how = note(
+    "Switch with ",
+    h("code", "rffi models promote NAME"),
+    ". Figures from different data do not compare.",
+  );
   return models.length > 0 && card("Also in the store", table("Other models", columns, models), how);
 }

@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { field, select } from "../parts.js";
 
 const FACTORS = { k: 1e3, m: 1e6, g: 1e9 };
-const FREQUENCY = String.raw`\s*([0-9.]+(?:[eE][0-9]+)?)\s*([kKmMgG]?)(?:Hz|hz|S/s)?\s*`.replace("/", String.raw`\/`);
+const FREQUENCY = String.raw`\s*([0-9.]+(?:[eE][0-9]+)?)\s*([kKmMgG]?)(?:Hz)?\s*`;
 
 const same = (values) => Object.fromEntries(values.map((value) => [value, value]));
 const choice = (name, choices) => {
@@ -13,18 +13,30 @@ const choice = (name, choices) => {
   return made;
 };
 const frequency = (name, example) =>
-  h("input", { name, pattern: FREQUENCY, placeholder: "From the file", title: `In Hz, or such as ${example}`, autocomplete: "off" });
+  h("input", {
+    name,
+    pattern: FREQUENCY,
+    placeholder: "From the file",
+    title: `In Hz, or such as ${example}`,
+    autocomplete: "off",
+  });
 
 export const settingFields = () => [
   field("Protocol", choice("protocol", { wifi: "Wi-Fi", lora: "LoRa" })),
   field("Sample rate", frequency("sample_rate", "2.4M")),
-  field("Datatype", choice("datatype", same(["cf32_le", "ci16_le", "ci8", "cu8", "cf64_le", "cf32_be", "ci16_be", "cf64_be"]))),
+  field(
+    "Datatype",
+    choice("datatype", same(["cf32_le", "ci16_le", "ci8", "cu8", "cf64_le", "cf32_be", "ci16_be", "cf64_be"])),
+  ),
   field("Center frequency", frequency("center_frequency", "868M")),
   field("Channel frequency", frequency("channel_frequency", "868.1M")),
   field("Spreading factor", choice("spreading_factor", same([7, 8, 9, 10, 11, 12]))),
   field("Bandwidth", choice("bandwidth", { 125000: "125k", 250000: "250k", 500000: "500k" })),
   field("Segment", choice("segment", same(["preamble", "header"]))),
-  field("Packet samples", h("input", { name: "packet_samples", type: "number", min: 128, placeholder: "From the file" })),
+  field(
+    "Packet samples",
+    h("input", { name: "packet_samples", type: "number", min: 128, placeholder: "From the file" }),
+  ),
   field("Receiver", h("input", { name: "receiver", placeholder: "From the file", autocomplete: "off" })),
 ];
 
@@ -34,12 +46,15 @@ export function readSettings(form) {
     const [, digits, suffix] = (pattern && value.match(pattern)) || [];
     return digits ? Number((digits * (FACTORS[suffix.toLowerCase()] ?? 1)).toPrecision(12)) : value.trim();
   };
-  return Object.fromEntries([...form.elements].filter(({ name }) => name).map((control) => [control.name, read(control)]));
+  return Object.fromEntries(
+    [...form.elements].filter(({ name }) => name).map((control) => [control.name, read(control)]),
+  );
 }
 
 /** The service's advice names command-line flags, which are this form's fields. */
 export const inFormTerms = (advice) =>
   advice
-    .replace(/pass it \(--[a-z-]+\)/, "set it below")
+    .replace(/^body: /, "")
+    .replace(/^\w+: (.*): not stated; pass it \((--[a-z-]+)\)/, "$1 does not state its $2: set it below.")
     .replaceAll("pass --", "set --")
     .replace(/--([a-z-]+)/g, (_, flag) => flag.replaceAll("-", " "));

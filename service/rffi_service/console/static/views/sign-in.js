@@ -14,8 +14,7 @@ export function signInPage(whySignedOut, signedIn) {
   const input = h("input", {
     type: "password",
     required: true,
-    autofocus: true,
-    autocomplete: "current-password",
+    autocomplete: "off",
     pattern: String.raw`\s*[ -~]+\s*`,
     title: "A key has only ASCII characters",
   });

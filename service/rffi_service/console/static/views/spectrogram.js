@@ -1,11 +1,17 @@
 // A capture's spectrogram, with a box on each burst. Zooming asks the service for a sharper picture.
 
-import { axis, chart } from "../charts.js";
+import { axis, chart, font } from "../charts.js";
 import { h } from "../dom.js";
 import { decibels, duration, hertz, number, offset } from "../format.js";
 import { button } from "../parts.js";
 
-const SHADES = [[8, 8, 30], [50, 30, 110], [60, 90, 170], [120, 170, 215], [235, 245, 255]];
+const SHADES = [
+  [8, 8, 30],
+  [50, 30, 110],
+  [60, 90, 170],
+  [120, 170, 215],
+  [235, 245, 255],
+];
 const RANGE_LEVELS = { least: 40, most: 140 }; // half decibels
 const BOX_COLOURS = { good: "#2fe08a", bad: "#ff5a4f", unsure: "#ffc23d", plain: "#ffffff" };
 const MOST_NUMBERED = 40;
@@ -38,7 +44,10 @@ export function spectrogram(inspection, sharpen, signal) {
   const bandwidth = settings.protocol === "wifi" ? 20e6 : settings.bandwidth;
   const whole = { ...inspection.spectrogram, image: paint(inspection.spectrogram) };
   const status = h("span.quiet", { role: "status" });
-  let close, wanted, current = -1, marks = [];
+  let close,
+    wanted,
+    current = -1,
+    marks = [];
 
   const options = {
     height: 320,
@@ -51,11 +60,18 @@ export function spectrogram(inspection, sharpen, signal) {
     cursor: { y: false, points: { show: false }, drag: { setScale: false }, bind: { dblclick: () => showAll } },
     hooks: { draw: [draw], setSelect: [dragged] },
   };
-  const box = chart(`Spectrogram with ${bursts.length} bursts marked`, signal, options, [[0, total / rate], [centre, centre]]);
+  const box = chart(`Spectrogram with ${bursts.length} bursts marked`, signal, options, [
+    [0, total / rate],
+    [centre, centre],
+  ]);
 
   function draw(plot) {
     const { ctx, bbox } = plot;
-    const [x, y, px] = [(sample) => plot.valToPos(sample / rate, "x", true), (hz) => plot.valToPos(hz, "y", true), uPlot.pxRatio];
+    const [x, y, px] = [
+      (sample) => plot.valToPos(sample / rate, "x", true),
+      (hz) => plot.valToPos(hz, "y", true),
+      uPlot.pxRatio,
+    ];
     ctx.save();
     ctx.beginPath();
     ctx.rect(bbox.left, bbox.top, bbox.width, bbox.height);
@@ -63,8 +79,10 @@ export function spectrogram(inspection, sharpen, signal) {
     for (const { image, first_sample: first, sample_count: count } of [whole, close].filter(Boolean)) {
       ctx.drawImage(image, x(first), bbox.top, x(first + count) - x(first), bbox.height);
     }
-    const visible = [...bursts.entries()].filter(([, { start_sample }]) => x(start_sample + length) > bbox.left && x(start_sample) < bbox.left + bbox.width);
-    Object.assign(ctx, { font: `600 ${11 * px}px system-ui, sans-serif`, textAlign: "left", textBaseline: "bottom" });
+    const visible = [...bursts.entries()].filter(
+      ([, { start_sample }]) => x(start_sample + length) > bbox.left && x(start_sample) < bbox.left + bbox.width,
+    );
+    Object.assign(ctx, { font: font(12 * px), textAlign: "left", textBaseline: "bottom" });
     for (const [index, { start_sample, cfo_hz }] of visible) {
       const top = Math.max(y(channel + cfo_hz + bandwidth / 2) - 4 * px, bbox.top + 18 * px);
       const bottom = Math.min(y(channel + cfo_hz - bandwidth / 2) + 4 * px, bbox.top + bbox.height - 2 * px);
@@ -115,7 +133,15 @@ export function spectrogram(inspection, sharpen, signal) {
   }
 
   const steps = bursts.length > 0 && [button("Previous burst", () => step(-1)), button("Next burst", () => step(1))];
-  const all = h("div", box, h(".spread", h(".actions", steps, button("Whole capture", showAll), status), h("small", "Drag across the picture to zoom")));
+  const all = h(
+    "div",
+    box,
+    h(
+      ".spread",
+      h(".actions", steps, button("Whole capture", showAll), status),
+      h("small", "Drag across the picture to zoom"),
+    ),
+  );
   all.mark = (given) => {
     marks = given;
     status.textContent = "";

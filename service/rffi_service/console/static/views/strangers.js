@@ -3,7 +3,8 @@
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { decibels, moment, number, offset } from "../format.js";
-import { card, empty, heading, loading, note, poll, since, table } from "../parts.js";
+import { card, empty, heading, loading, note, since, table } from "../parts.js";
+import { poll } from "../polling.js";
 import { contextName } from "./look-alikes.js";
 
 const MOST_ROWS = 200;
@@ -20,7 +21,10 @@ function strangersTable(strangers) {
   const start = Math.min(...strangers.map((stranger) => Date.parse(stranger.first_seen)));
   const columns = [
     { title: "Carrier offset", kind: "tight", cell: (stranger) => h("strong", offset(stranger.cfo_hz)) },
-    { title: "Heard on", cell: (stranger) => [contextName(stranger), h("small.labels", stranger.addresses?.join(" · "))] },
+    {
+      title: "Heard on",
+      cell: (stranger) => [contextName(stranger), h("small.labels", stranger.addresses?.join(" · "))],
+    },
     { title: "Bursts", kind: "number", cell: (stranger) => number(stranger.bursts) },
     { title: "SNR", kind: "number", cell: (stranger) => decibels(stranger.snr_db) },
     { title: "First heard", kind: "number", cell: (stranger) => since(stranger.first_seen) },
@@ -35,7 +39,10 @@ export function strangersPage({ signal }) {
 
   async function refresh() {
     const { strangers } = await get("strangers", {}, signal);
-    const none = empty("No stranger keeps coming back", "A radio is listed once several of its bursts were rejected as unknown.");
+    const none = empty(
+      "No stranger keeps coming back",
+      "A radio is listed once several of its bursts were rejected as unknown.",
+    );
     const more = strangers.length > MOST_ROWS && note(`The ${MOST_ROWS} busiest of ${number(strangers.length)}.`);
     fill(list, strangers.length ? strangersTable(strangers) : none, more);
   }
@@ -45,6 +52,9 @@ export function strangersPage({ signal }) {
     "Groups are an estimate: one radio may be split in two, and two alike may be joined. ",
     h("a", { href: "#/verdicts?reason=unknown_transmitter" }, "See every such verdict"),
   );
-  const title = heading("Strangers", "Radios that match no enrolled device and keep coming back, grouped by fingerprint.");
+  const title = heading(
+    "Strangers",
+    "Radios that match no enrolled device and keep coming back, grouped by fingerprint.",
+  );
   return [title, poll(signal, 5, refresh), card(null, list, about)];
 }

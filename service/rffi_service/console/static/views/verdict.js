@@ -13,7 +13,11 @@ export const VERDICT_COLUMNS = [
     title: "Time",
     kind: "tight",
     cell: (event) =>
-      h("button.link", { title: "Show this verdict", "data-key": event.id, onclick: () => showVerdict(event) }, clock(event.time)),
+      h(
+        "button.link",
+        { title: "Show this verdict", "data-key": event.id, onclick: () => showVerdict(event) },
+        clock(event.time),
+      ),
   },
   { title: "Decision", kind: "tight", cell: ({ verdict }) => badge(DECISIONS[verdict.decision]) },
   { title: "Device", cell: ({ device_id }) => (device_id ? deviceLink(device_id) : h("span.quiet", "–")) },
@@ -21,7 +25,11 @@ export const VERDICT_COLUMNS = [
   { title: "Score", kind: "number", cell: (event) => score(scoreOf(event)) },
   { title: "SNR", kind: "number", cell: ({ verdict }) => decibels(verdict.bursts[0]?.snr_db) },
   { title: "Carrier offset", kind: "number", cell: ({ verdict }) => offset(verdict.bursts[0]?.cfo_hz) },
-  { title: "Heard on", kind: "tight", cell: ({ details }) => h("span.quiet", `${protocol(details.protocol)} · ${details.receiver}`) },
+  {
+    title: "Heard on",
+    kind: "tight",
+    cell: ({ details }) => h("span.quiet", `${protocol(details.protocol)} · ${details.receiver}`),
+  },
 ];
 
 /** The score of the device that the verdict is about, or else of the nearest. */
@@ -54,7 +62,8 @@ function showVerdict(event) {
       Time: moment(event.time),
       "Claimed address": addressOf(event),
       "Heard on": `${protocol(details.protocol)}, receiver ${details.receiver}`,
-      Confidence: verdict.candidates[0] && `${percent(verdict.confidence)} that it is ${verdict.candidates[0].device_id}`,
+      Confidence:
+        verdict.candidates[0] && `${percent(verdict.confidence)} that it is ${verdict.candidates[0].device_id}`,
       Model: verdict.model,
       Request: `${details.endpoint} with the key “${event.actor}”, id ${event.request_id}`,
     }),
