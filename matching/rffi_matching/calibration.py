@@ -2,7 +2,7 @@
 
 import base64
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 from math import isqrt
 from typing import Annotated, Any
 
@@ -119,7 +119,7 @@ def _fit_variation(fingerprints: Fingerprints, device: Ints, day: Ints, fleet: I
 
 
 def fit_calibration(
-    fingerprints: Fingerprints, device: Ints, day: Ints, fleet: Ints, setting: Sequence[str]
+    fingerprints: Fingerprints, device: Ints, day: Ints, fleet: Ints, setting: Iterable[str]
 ) -> Calibration:
     """Fit on hundreds of devices that the network never saw, each on two days or more, over a spread of SNR.
 

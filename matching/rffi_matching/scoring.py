@@ -153,7 +153,8 @@ def rank(
                 nearest[place], costs[place] = row, total
         ranking = out[index]
         ranking[:, DEVICE] = NOBODY
-        for listed, row in enumerate(nearest):
+        for listed in range(SHORTLIST):
+            row = nearest[listed]
             if row == NOBODY or (listed > 3 and costs[listed] > costs[int(claim != NOBODY)] + OUT_OF_REACH):
                 break
             shape = shape_score(point, rows[row], whiteners[level], log_weights[level]) + oscillators[row, 3]

@@ -91,7 +91,7 @@ def fit_space(variation: Variation, templates: Sequence[Template], means: Finger
     centred = means[:, SHAPE_FROM:] - centre
     assumed = PRIOR_DEVICES / (PRIOR_DEVICES + len(means) - 1)
     between = assumed * (variation.device + centred.T @ centred / PRIOR_DEVICES)
-    enrolled_noise = 10 ** (-np.median(means[:, SNR_DB]) / 10)
+    enrolled_noise = 10 ** (-float(np.median(means[:, SNR_DB])) / 10)
     template_noise = enrolled_noise / np.median([template.bursts for template in templates])
 
     ratios, axes = eigh(between, steady + max(enrolled_noise, 3e-3) * noise)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Samples = NDArray[np.complex64]
+Complex = complex | np.complex64
 Complexes = NDArray[np.complexfloating[Any, Any]]
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]

@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from rffi_radio.arrays import Complexes, Floats, Samples
+from rffi_radio.arrays import Complexes, Floats, Ints, Samples
 from rffi_radio.bursts import COLUMNS, Aligned, Bursts
 from rffi_radio.errors import RadioError
 from rffi_radio.levels import clipped_share
@@ -151,6 +151,6 @@ class FrontEnd:
                     break
 
 
-def _gather(rows: list[tuple[Samples, object, float, float]], settings: RadioSettings) -> Aligned:
+def _gather(rows: list[tuple[Samples, Ints, float, float]], settings: RadioSettings) -> Aligned:
     waveforms, symbols, cfo_hz, snr_db = (np.array([row[column] for row in rows]) for column in range(4))
     return Aligned(waveforms, symbols, cfo_hz, snr_db, settings)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rffi_radio.arrays import Samples, compiled
+from rffi_radio.arrays import Complex, Samples, compiled
 
 
 @compiled
@@ -44,11 +44,11 @@ def correlate(first: Samples, second: Samples) -> np.complex64:
 
 
 @compiled
-def cycles_of(value: complex) -> float:
+def cycles_of(value: Complex) -> float:
     """The phase of `value`, in cycles."""
     return np.arctan2(value.imag, value.real) / (2 * np.pi)
 
 
 @compiled
-def power_of(value: complex) -> float:
-    return value.real * value.real + value.imag * value.imag
+def power_of(value: Complex) -> float:
+    return value.real * value.real + value.imag * value.imag  # type: ignore[return-value]  # keeps its precision

@@ -12,7 +12,7 @@ the kernel, the ripple, the transient, and the image, the leak and the bend of t
 
 import numpy as np
 
-from rffi_radio.arrays import Ints, Samples, compiled
+from rffi_radio.arrays import Complexes, Ints, Samples, compiled
 from rffi_radio.lora.chirps import reference
 from rffi_radio.rotation import correlate, cycles_of, power_of, rotate
 
@@ -49,7 +49,7 @@ def _remove_slow_part(values: Samples, width: int) -> None:
 
 
 @compiled
-def _box(totals: Samples, low: float, high: float) -> tuple[complex, float]:
+def _box(totals: Complexes, low: float, high: float) -> tuple[complex, float]:
     """The sum and width of samples from `low` to `high`, given running `totals`; ends may split a sample."""
     last = len(totals) - 1.000001
     low, high = min(max(low + 0.5, 0.0), last), min(max(high + 0.5, 0.0), last)
@@ -81,13 +81,13 @@ def _residual(received: Samples, ideal: Samples, dc: Samples) -> tuple[Samples, 
         at_carrier += left
         at_dc += residual[n]
         overlap += dc[n]
-    overlap /= count
+    overlap *= np.float32(1 / count)
     # With no carrier offset to part it from the receiver's DC, the leak is drawn to zero.
-    return residual, (at_carrier - at_dc * overlap) / count / (1.02 - power_of(overlap))
+    return residual, complex(at_carrier - at_dc * overlap) / count / (1.02 - power_of(overlap))
 
 
 @compiled
-def _fit_boxes(totals: Samples, symbols: Ints, size: int, first: float, per_chip: float, out: Samples) -> None:
+def _fit_boxes(totals: Complexes, symbols: Ints, size: int, first: float, per_chip: float, out: Samples) -> None:
     """Average the error over each box of the kernel and of the ripple."""
     sums, weights = np.zeros(_KERNEL + RIPPLE_BOXES, np.complex128), np.full(_KERNEL + RIPPLE_BOXES, 1e-3)
     # The ripple spans the frequencies that the kernel does not, at the lowest spreading factor.
@@ -118,7 +118,7 @@ def _fit_boxes(totals: Samples, symbols: Ints, size: int, first: float, per_chip
 
 
 @compiled
-def _fit_transient(totals: Samples, size: int, first: float, per_chip: float, out: Samples) -> None:
+def _fit_transient(totals: Complexes, size: int, first: float, per_chip: float, out: Samples) -> None:
     """Compare the start of a preamble's first symbol with the starts of the next two."""
     for k in range(_TRANSIENT):
         low, high = TRANSIENT_EDGES[k] / 2 - first, TRANSIENT_EDGES[k + 1] / 2 - first
@@ -128,7 +128,7 @@ def _fit_transient(totals: Samples, size: int, first: float, per_chip: float, ou
 
 
 @compiled
-def _bend(totals: Samples, symbols: int, size: int) -> float:
+def _bend(totals: Complexes, symbols: int, size: int) -> float:
     """The phase's quadratic term, in radians at 256 chips from the middle. The first symbol is left out."""
     length = (len(totals) - 1) // symbols
     moment = spread = 0.0

@@ -56,7 +56,7 @@ def _find_runs(spectra: Samples) -> Ints:
             for later in range(RUN):
                 total += near[w + later, k]
             steady[k] = total
-        peak = np.argmax(steady)
+        peak = int(np.argmax(steady))
         if steady[peak] < 40 + np.log2(size) or near[w : w + RUN, peak].min() * 4 * RUN < steady[peak]:
             w += 1
             continue
@@ -129,7 +129,7 @@ def _locate_wrap(finer: Samples, size: int, cfo_bins: float, oversampled: bool) 
         if oversampled:
             for wrap in range(1, symbols - 1):
                 gain[shift + reach + 1] += (ratio[at + 2 * size * wrap + 1] / level).real * (1 if shift < 0 else -1)
-    return np.argmax(gain) - reach
+    return int(np.argmax(gain)) - reach
 
 
 @compiled

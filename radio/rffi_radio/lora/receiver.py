@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from functools import partial
 from math import ceil, log10
+from typing import ClassVar
 
 import numpy as np
 
@@ -29,7 +30,8 @@ class LoraReceiver:
     interpolate between them.
     """
 
-    feature_length = measured_length = kernels.FEATURES
+    feature_length: ClassVar[int] = kernels.FEATURES
+    measured_length: ClassVar[int] = kernels.FEATURES
 
     def __init__(self, settings: RadioSettings) -> None:
         self._header = settings.segment == "header"

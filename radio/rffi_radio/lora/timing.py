@@ -81,22 +81,22 @@ def refine(
     fit, gram = np.zeros(5), np.zeros((5, 6))
     fit[0] = cycles_of(blocks.sum())
     usable = np.flatnonzero((weights > 0) & (blocks != 0))
-    for b in usable:
+    for at in usable:
         for i in range(5):
             for j in range(5):
-                gram[i, j] += terms[b, i] * terms[b, j]
+                gram[i, j] += terms[at, i] * terms[at, j]
     level, used = 0.0, len(usable)
     for _ in range(4):
         normal = gram.copy()
         level = scatter = 0.0
-        for b in usable:
+        for at in usable:
             phase = 0.0
             for i in range(5):
-                phase += terms[b, i] * fit[i]
-            left = blocks[b] * turn(-phase)
+                phase += terms[at, i] * fit[i]
+            left = blocks[at] * turn(-phase)
             level, scatter = level + left.real, scatter + left.imag**2
             for i in range(5):
-                normal[i, 5] += terms[b, i] * left.imag
+                normal[i, 5] += terms[at, i] * left.imag
         if not level > 0:
             return start, cfo_bins, 0.0, 0.0
         scale = 2 * np.pi * np.sqrt((level / used) ** 2 + scatter / used / 2)
@@ -110,7 +110,7 @@ def refine(
         for i in range(5):
             fit[i] += step[i]
     heard = cut(chips, int(start), len(symbols) * size)
-    evidence = power_of(level / used) * (len(symbols) * size) ** 2 / correlate(heard, heard).real
+    evidence = power_of(level / used) * (len(symbols) * size) ** 2 / float(correlate(heard, heard).real)
     return start + fit[2] - fit[3] * len(symbols) / 2, cfo_bins + fit[1], fit[3] / size, evidence
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rffi_radio.arrays import Floats, Samples, compiled
+from rffi_radio.arrays import Complex, Floats, Samples, compiled
 from rffi_radio.levels import centre
 from rffi_radio.resampling import cut
 from rffi_radio.rotation import correlate, cycles_of, power_of, rotate
@@ -46,7 +46,7 @@ def _short_repeats(samples: Samples) -> Samples:
 
 
 @compiled
-def _repeat(samples: Samples, first: int, count: int, lag: int) -> complex:
+def _repeat(samples: Samples, first: int, count: int, lag: int) -> Complex:
     """The correlation coefficient of `count` samples with those `lag` later."""
     early, late = samples[first : first + count], samples[first + lag : first + lag + count]
     return correlate(late, early) * (2 / (correlate(early, early).real + correlate(late, late).real + 1e-20))
@@ -67,7 +67,7 @@ def _time_long_field(samples: Samples, expected: int, cfo: float) -> int:
     power = np.empty(lags, np.float32)
     for lag in range(lags):
         power[lag] = (real[lag] + real[lag + FFT_SIZE]) ** 2 + (imaginary[lag] + imaginary[lag + FFT_SIZE]) ** 2
-    peak = SPREAD + np.argmax(power[SPREAD : lags - SPREAD])
+    peak = SPREAD + int(np.argmax(power[SPREAD : lags - SPREAD]))
     near = moment = 0.0
     for offset in range(-SPREAD, SPREAD + 1):
         near += power[peak + offset]
@@ -85,7 +85,7 @@ def _carrier_offset(samples: Samples, start: int, guess: float) -> float:
     burst = rotate(centre(cut(samples, start, PREAMBLE_SAMPLES)), -guess)
     short = _repeat(burst, 2 * SHORT_PERIOD, SHORT_SAMPLES - 4 * SHORT_PERIOD, SHORT_PERIOD)
     long = _repeat(burst, LONG_START - 20, FFT_SIZE + 12, FFT_SIZE)
-    if min(abs(short), abs(long)) < REPEATS:
+    if min(power_of(short), power_of(long)) < REPEATS**2:
         return np.nan
     coarse = cycles_of(short) * FFT_SIZE / SHORT_PERIOD
     return guess + (cycles_of(long) + np.rint(coarse - cycles_of(long))) / FFT_SIZE

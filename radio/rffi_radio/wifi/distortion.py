@@ -122,6 +122,13 @@ def _periodic_part(tones: Samples) -> Samples:
 
 
 @compiled
+def _noise(burst: Samples) -> float:
+    """The noise power, from the difference between the two long symbols."""
+    repeat = burst[_LONG_FROM : _LONG_FROM + FFT_SIZE] - burst[_LONG_FROM + FFT_SIZE : _LONG_FROM + 2 * FFT_SIZE]
+    return max(1e-6, float((correlate(repeat, repeat).real - power_of(repeat.sum()) / FFT_SIZE) / (2 * FFT_SIZE - 2)))
+
+
+@compiled
 def _fit_terms(tones: Samples, noise: float, out: Samples) -> complex:
     """Write the c_i and the equalised error into the features; return the channel at 0 Hz."""
     weights = np.dot(tones, _ANALYSIS)
@@ -168,15 +175,13 @@ def measure(samples: Samples, start: int, cfo: float, dc_frequency: float, out: 
             dc_total += dc_part[n]
             dc_energy += power_of(dc_part[n])
             dc_match += steady[n] * np.conj(dc_part[n])
-    repeat = burst[_LONG_FROM : _LONG_FROM + FFT_SIZE] - burst[_LONG_FROM + FFT_SIZE : _LONG_FROM + 2 * FFT_SIZE]
-    noise = max(1e-6, (correlate(repeat, repeat).real - power_of(repeat.sum()) / FFT_SIZE) / (2 * FFT_SIZE - 2))
     separate = count - power_of(dc_total) / dc_energy
-    leak = (total - dc_total * dc_match / dc_energy) / (separate + (noise + 1e-3) / _LEAK_PRIOR)
+    leak = (total - dc_total * dc_match / dc_energy) / (separate + (_noise(burst) + 1e-3) / _LEAK_PRIOR)
     dc_level = (dc_match - leak * np.conj(dc_total)) / dc_energy
     for n in range(PREAMBLE_SAMPLES):
         burst[n] -= leak + dc_level * dc[n]
 
-    tones = _tones_of(burst)
+    tones, noise = _tones_of(burst), _noise(burst)
     channel_at_dc = _fit_terms(tones, (noise + 3e-4) / (2 * FFT_SIZE), out)
     out[_TERM_COUNT] = leak * np.conj(channel_at_dc) / (power_of(channel_at_dc) + 0.05)
 

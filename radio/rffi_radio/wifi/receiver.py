@@ -1,6 +1,7 @@
 """Wi-Fi bursts from samples at any rate."""
 
 from math import ceil
+from typing import ClassVar
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from rffi_radio.wifi.preamble import PREAMBLE_SAMPLES, preamble
 
 
 class WifiReceiver:
-    feature_length = distortion.FEATURES
-    measured_length = distortion.MEASURED
+    feature_length: ClassVar[int] = distortion.FEATURES
+    measured_length: ClassVar[int] = distortion.MEASURED
 
     def __init__(self, settings: RadioSettings) -> None:
         self._rate_hz, self._offset_hz = settings.sample_rate, settings.tuning_offset_hz

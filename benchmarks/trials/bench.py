@@ -1,0 +1,103 @@
+"""Enrol and probe through a running service, and score its answers."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from rffi import Client, ServiceError
+from rffi.sources import Body
+from rffi_matching.rates import calibration_error, equal_error_rate
+from rffi_radio.arrays import Samples
+from rffi_radio.samples import encode
+from rffi_radio.settings import RadioSettings
+from rffi_store.verdict import Verdict
+
+Figures = dict[str, float]
+
+
+class Heard(NamedTuple):
+    """One device's packets."""
+
+    samples: Samples  # [packet, time]
+    settings: RadioSettings
+
+    def body(self) -> Body:
+        settings = self.settings.but(datatype="cf32_le", packet_samples=self.samples.shape[1])
+        return Body(encode(self.samples, "cf32_le"), settings)
+
+    def shifted(self, by_hz: float | np.ndarray) -> "Heard":
+        """As if sent higher, by one amount or one per packet. The receiver's DC stays where it is."""
+        time_s = np.arange(self.samples.shape[1]) / self.settings.sample_rate
+        dc = self.samples.mean()
+        return Heard((self.samples - dc) * np.exp(2j * np.pi * np.outer(by_hz, time_s)) + dc, self.settings)
+
+
+class Outcome(NamedTuple):
+    accepted: bool
+    right: bool  # the first candidate is the sender
+    score: float
+    confidence: float
+
+
+@dataclass
+class Tally:
+    genuine: list[Outcome] = field(default_factory=list)
+    strangers: list[Outcome] = field(default_factory=list)
+    forced: int = 0
+
+    def figures(self) -> Figures:
+        accepted, right, score, _ = np.array(self.genuine).T
+        found = {
+            "rank1": right.mean(),
+            "genuine": (accepted * right).mean(),
+            "misnamed": (accepted * (1 - right)).mean(),
+        }
+        if self.strangers:
+            others, both = np.array(self.strangers), np.array(self.genuine + self.strangers)
+            found["strangers"] = others[:, 0].mean()
+            found["eer"] = equal_error_rate(np.where(right, score, -np.inf), others[:, 2])
+            found["calibration"] = calibration_error(both[:, 3], both[:, 1])
+        return {name: float(value) for name, value in found.items()} | {"forced": self.forced}
+
+
+def enrol(client: Client, name: str, heard: Heard) -> bool:
+    """Return whether it had to be forced."""
+    try:
+        client.enroll(name, heard.body())
+    except ServiceError as refusal:
+        if refusal.status != 409:
+            raise
+        client.enroll(name, heard.body(), force=True)
+        return True
+    return False
+
+
+@contextmanager
+def enrolled(client: Client, fleet: Mapping[str, Heard], *tallies: Tally) -> Iterator[None]:
+    forced = sum(enrol(client, name, heard) for name, heard in fleet.items())
+    for tally in tallies:
+        tally.forced += forced
+    try:
+        yield
+    finally:
+        for name in fleet:
+            client.delete_device(name)
+
+
+def verdicts(client: Client, heard: Heard) -> Sequence[Verdict]:
+    """One for each packet in which a burst is found."""
+    settings = heard.body().settings.model_dump(exclude={"datatype"})
+    return client.scan(heard.samples.astype(np.complex64).ravel(), **settings)
+
+
+def probe(client: Client, sender: str, heard: Heard) -> list[Outcome]:
+    """One outcome for each packet; one that is not found or not compared is a miss."""
+    outcomes = [
+        Outcome(verdict["decision"] == "accept", best["device_id"] == sender, best["score"], verdict["confidence"] or 0)
+        for verdict in verdicts(client, heard)
+        for best in verdict["candidates"][:1]
+    ]
+    return outcomes + [Outcome(False, False, -np.inf, 0)] * (len(heard.samples) - len(outcomes))

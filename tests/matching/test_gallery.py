@@ -1,0 +1,128 @@
+import numpy as np
+import pytest
+
+from rffi_matching.check import check_gallery
+from rffi_matching.drift import OffsetTracker
+from rffi_matching.fingerprints import SHAPE_FROM, without_drift
+from rffi_matching.fusion import match_together
+from rffi_matching.gallery import Gallery
+from rffi_matching.templates import Context, build_template
+from tests.matching.fleet import CALIBRATION, CARRIER_HZ, HERE, THERE, bursts, gallery, named, reasons, template
+
+
+@pytest.mark.parametrize("devices", [1, 10])
+def test_a_device_is_accepted_on_another_day_and_a_stranger_is_not(devices):
+    enrolled = gallery(devices)
+    assert named(enrolled.match(HERE, bursts(0, day=1))) == {"d0"}
+    assert reasons(enrolled.match(HERE, bursts(15))) == {"unknown_transmitter"}
+
+
+def test_a_stranger_on_a_devices_own_offset_is_refused():
+    matches = gallery().match(HERE, np.concatenate([bursts(stranger, ppm=9) for stranger in range(20, 60)]))
+    assert named(matches) == {None}
+    assert max(match.confidence for match in matches) < 0.5
+
+
+def test_the_chosen_share_of_strangers_bounds_those_accepted():
+    def accepted(rate):
+        noisy = Gallery(CALIBRATION, [template(d, ppm=0) for d in range(30)], stranger_accept_rate=rate)
+        strangers = np.concatenate([bursts(d, count=1, snr_db=12, ppm=0) for d in range(100, 3100)])
+        return np.mean([match.decision == "accept" for match in noisy.match(HERE, strangers)])
+
+    assert accepted(0.01) < 0.02 < accepted(0.2) < 0.4
+
+
+def test_the_order_of_enrolment_changes_nothing():
+    forwards, backwards = (Gallery(CALIBRATION, map(template, order)) for order in (range(6), range(5, -1, -1)))
+    assert forwards.match(HERE, bursts(3, day=1)) == backwards.match(HERE, bursts(3, day=1))
+
+
+def test_an_empty_gallery_rejects_and_another_setting_is_not_comparable():
+    assert reasons(gallery(0).match(HERE, bursts(0))) == {"unknown_transmitter"}
+    assert reasons(gallery().match(Context("here", "header at 1 kHz"), bursts(0))) == {"not_comparable"}
+    assert reasons(gallery().match(THERE, bursts(0))) == {"not_comparable"}
+
+
+def test_pending_and_revoked_devices_are_never_accepted():
+    enrolled = gallery(3, [template(3, count=19), template(4, count=20)], revoked={"d1"})
+    assert reasons(enrolled.match(HERE, bursts(1))) == reasons(enrolled.match(HERE, bursts(1), "d1")) == {"revoked"}
+    assert {match.decision for match in enrolled.match(HERE, bursts(3))} == {"inconclusive"}
+    assert named(enrolled.match(HERE, bursts(4))) == {"d4"}
+
+
+def test_a_claim_is_checked_against_that_device_alone():
+    enrolled = gallery()
+    assert named(enrolled.match(HERE, bursts(2, day=1), "d2")) == {"d2"}
+    for claim in ("d7", "nobody"):
+        assert reasons(enrolled.match(HERE, bursts(2), claim)) == {"claim_mismatch"}
+    candidates = [candidate["device_id"] for candidate in enrolled.match(HERE, bursts(2), "d7")[0].candidates]
+    assert candidates[0] == "d2" and "d7" in candidates
+
+
+def test_twins_are_ambiguous_and_the_check_lists_them():
+    enrolled = gallery(12, [build_template("twin", HERE, [bursts(0, count=31)], [0])])
+    assert reasons(enrolled.match(HERE, bursts(0, day=1))) == {"ambiguous"}
+    (check,) = check_gallery(enrolled).contexts
+    assert {(pair.device_id, pair.passes_as) for pair in check.look_alikes} == {("d0", "twin"), ("twin", "d0")}
+    assert check.strangers_accepted == pytest.approx(2 / 13, abs=0.01)
+    assert "Too little data" in check_gallery(gallery(3)).contexts[0].notes[0]
+
+
+def test_a_burst_too_noisy_to_judge_is_inconclusive_and_several_are_not():
+    enrolled, noisy = gallery(), bursts(4, day=1, count=40, snr_db=0)
+    assert "low_snr" in reasons(enrolled.match(HERE, noisy)) <= {"low_snr", "unknown_transmitter"}
+    assert match_together(enrolled, HERE, noisy).device_id == "d4"
+
+
+def test_repeating_a_clean_burst_adds_next_to_no_evidence():
+    one = bursts(4, day=1, count=1, snr_db=40)
+    (alone,), together = gallery().match(HERE, one), match_together(gallery(), HERE, np.repeat(one, 50, axis=0))
+    assert together.candidates[0]["score"] == pytest.approx(alone.candidates[0]["score"], abs=0.1)
+
+
+@pytest.mark.parametrize("intruder", [bursts(5, count=1), bursts(33, count=1, ppm=12)])
+def test_one_foreign_burst_spoils_a_fused_verdict(intruder):
+    assert match_together(gallery(), HERE, np.concatenate([bursts(4), intruder])).reason == "mixed_transmitters"
+
+
+def test_a_device_that_hops_is_compared_in_ppm():
+    (match,) = gallery().match(HERE, bursts(9, count=1, carrier_hz=1.1 * CARRIER_HZ))
+    assert match.device_id == "d9" and abs(match.cfo_drift_hz) < 20
+
+
+def test_enrolling_a_second_state_widens_the_template():
+    cold = bursts(0, day=1, shift=0.8)
+    both = build_template("d0", HERE, [bursts(0), cold], [0, 86400])
+    others = [template(device) for device in range(1, 30)]
+    assert named(Gallery(CALIBRATION, [template(0), *others]).match(HERE, cold)) == {None}
+    widened = Gallery(CALIBRATION, [both, *others])
+    assert named(widened.match(HERE, np.concatenate([cold, bursts(0, day=2)]))) == {"d0"}
+    assert both.days == 2
+
+
+def test_three_shared_devices_carry_the_gallery_to_a_new_receiver():
+    def heard(device, day=0):
+        return bursts(device, day, ppm=3 * device + 1.7, shift=0.6)
+
+    shared = [build_template(f"d{device}", THERE, [heard(device)], [0]) for device in range(3)]
+    assert named(gallery(10, shared[:2]).match(THERE, heard(8, 1))) == {None}
+    assert named(gallery(10, shared).match(THERE, heard(8, 1))) == {"d8"}
+    assert reasons(gallery(10, shared[:2]).match(THERE, heard(8, 1), "d8")) == {"not_comparable"}
+
+
+def test_a_reference_device_gives_the_receivers_drift():
+    tracker, drifted = OffsetTracker(), bursts(2, day=1, ppm=6 + 1.5)
+    matches = gallery(references={"d2"}).match(HERE, drifted)
+    reported = [tracker.observe("here", match.reference_offset) for match in matches]
+    assert reported[:6] == [None] * 6 and reported[6] == pytest.approx(1.5, abs=0.01)
+    assert {match.reference_offset for match in gallery(references={"d2"}).match(HERE, bursts(3))} == {None}
+    (corrected,) = gallery(receiver_offsets={"here": reported[6]}).match(HERE, bursts(5, count=1, ppm=15 + 1.5))
+    assert abs(corrected.cfo_drift_hz) < 20
+    assert without_drift(drifted, 1.5, CARRIER_HZ)[:, 0] == pytest.approx(6000, abs=15)
+
+
+def test_a_fingerprint_that_is_not_a_number_is_not_accepted():
+    broken = bursts(0, count=1)
+    broken[0, SHAPE_FROM] = np.nan
+    assert gallery().match(HERE, broken)[0].decision == "inconclusive"
+    assert gallery().match(HERE, broken, "d0")[0].decision == "inconclusive"
