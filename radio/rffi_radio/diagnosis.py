@@ -44,6 +44,12 @@ def spectrogram(capture: Capture, first: int = 0, count: int | None = None) -> F
     return np.fft.fftshift(power, axes=1)
 
 
+def hugs_the_rails(capture: Capture) -> bool:
+    """Signed bytes read as unsigned, or the reverse, lie near full scale, yet keep enough phase to show bursts."""
+    datatype = capture.settings.datatype
+    return datatype in ("ci8", "cu8") and np.abs(decode(capture.read(0, 1 << 16), datatype).real).mean() > 0.65
+
+
 def diagnose(capture: Capture, settings: RadioSettings) -> list[str]:
     """Return the likely causes, likeliest first, judged on the loudest part of the capture."""
     power = spectrogram(capture)
@@ -55,18 +61,18 @@ def diagnose(capture: Capture, settings: RadioSettings) -> list[str]:
     try:
         samples = decode(data, settings.datatype)
     except RadioError as error:
-        return _confirmed(_datatypes(data, settings), (0, 0)) or [f"The datatype is wrong: {error.cause}."]
+        return _confirmed(_datatypes(data, settings), (0, 0, -np.inf)) or [f"The datatype is wrong: {error.cause}."]
     if (samples == samples[0]).all():
         return ["Every sample is the same, so the recorder got nothing from the radio."]
     as_given = Guess("", samples, settings)
-    so_far = _score(as_given)[:2]
+    so_far = _score(as_given)
     views = list(_views(as_given, power))
     near = (*views, *_datatypes(data, settings), *_other_signals(as_given))
     further = (guess for view in views for guess in _other_signals(view))
     for guesses in (iter(near), _rates(as_given), further):
         if advice := _confirmed(guesses, so_far):
             return advice
-    return [_last_resort(as_given, capture.sample_count, power, found=so_far[1] > 0)]
+    return [] if so_far[0] else [_last_resort(as_given, capture.sample_count, power, found=so_far[1] > 0)]
 
 
 def _score(guess: Guess) -> tuple[int, int, float]:
@@ -75,13 +81,13 @@ def _score(guess: Guess) -> tuple[int, int, float]:
     return int(bursts.usable().sum()), len(bursts), float(bursts.snr_db.max(initial=-np.inf))
 
 
-def _confirmed(guesses: Iterator[Guess], so_far: tuple[int, ...]) -> list[str]:
+def _confirmed(guesses: Iterator[Guess], so_far: tuple[int, int, float]) -> list[str]:
     """The guesses that beat the settings as given, and fit about as well as the best of them."""
     scored = []
     for guess in guesses:
         with suppress(RadioError):
             usable, found, snr_db = _score(guess)
-            if usable > so_far[0] or (found and not so_far[1]):
+            if usable > so_far[0] or snr_db > so_far[2] + 6:
                 scored.append(
                     (snr_db, f"{guess.advice.strip()} That finds {found} burst(s), at up to {snr_db:.0f} dB.")
                 )

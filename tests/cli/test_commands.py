@@ -163,6 +163,8 @@ def test_inspect_lists_and_draws_or_says_why_not(run, saved, tmp_path):
     assert [burst["cfo_hz"] for burst in report["bursts"]] == pytest.approx(truth.cfo_hz, abs=3000)
     assert len(Image.open(tmp_path / "a.png").getcolors(1 << 20)) > 100
     assert "swapped" in run("inspect", saved(truth.samples.conj()), *FLAGS, "--png", tmp_path / "a.png").stdout
+    signed = saved(np.frombuffer(encode(truth.samples, "ci8"), "i1"), "a.cu8")
+    assert "--datatype ci8" in run("inspect", signed, *FLAGS).stdout
     wrong = saved(np.frombuffer(encode(truth.samples, "ci16_le"), "<i2"))
     assert "--datatype ci16_le" in run("inspect", wrong, *FLAGS, "--png", tmp_path / "a.png").stdout
 

@@ -56,7 +56,9 @@ def test_the_likeliest_cause_is_the_true_one(tmp_path, cause):
     assert cause in diagnose(capture, capture.settings)[0]
 
 
-@pytest.mark.parametrize(("true", "given"), [("ci16_le", "cf32_le"), ("cf32_le", "ci16_le"), ("cu8", "ci16_le")])
+@pytest.mark.parametrize(
+    ("true", "given"), [("ci16_le", "cf32_le"), ("cf32_le", "ci16_le"), ("cu8", "ci16_le"), ("ci8", "cu8")]
+)
 def test_a_wrong_datatype_is_named(tmp_path, true, given):
     (tmp_path / "a.bin").write_bytes(encode(recorded(LORA), true))
     capture = open_capture(tmp_path / "a.bin", LORA | {"datatype": given})
