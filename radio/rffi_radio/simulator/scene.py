@@ -1,23 +1,27 @@
 """Record a simulated fleet. The same scene, device and day always give the same packets."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
 
-from rffi_radio.arrays import Complexes, Floats, Samples
+from rffi_radio.arrays import Complexes, Floats, Ints, Samples
 from rffi_radio.rotation import rotate
 from rffi_radio.samples import encode
 from rffi_radio.settings import WIFI_BANDWIDTH_HZ, Protocol, RadioSettings
-from rffi_radio.simulator import transmission
+from rffi_radio.simulator import lora_frames, transmission, wifi_frames
 from rffi_radio.simulator.hardware import COMPENSATED, CRYSTAL, ROOM_C, Flaws, Transmitter, draw_transmitter
 from rffi_radio.simulator.reception import Channel, Radio
+from rffi_radio.wifi.coding import SIGNAL_MODE, Mode
 
 CARRIERS_HZ = {"wifi": 2.437e9, "lora": 868.1e6}
 DELAY_SPREADS_S = {"wifi": 70e-9, "lora": 500e-9}
 PHASE_NOISE_HZ = {"wifi": (25.0, 50e3), "lora": (1.0, 2e3)}  # linewidth, and the corner below which it is held
+
+Content = list[wifi_frames.Field] | Ints  # what follows the preamble: Wi-Fi's symbols, or LoRa's values
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,8 @@ class Scene:
     temperature_swing_c: float = 10  # each device draws from this range each day
     two_antennas: float = 0  # the share of Wi-Fi devices that have them
     compensated: bool = False  # temperature-compensated oscillators, rather than bare crystals
+    frame_bytes: int = 32  # of whole frames
+    wifi_mode: Mode = SIGNAL_MODE  # of whole frames; 6 Mb/s
 
     def _random(self, *purpose: object) -> Generator:
         return np.random.default_rng([self.seed, zlib.crc32(repr((self.settings.protocol, *purpose)).encode())])
@@ -62,31 +68,56 @@ class Scene:
             self.settings.protocol, oscillator, antennas, temperature_c, self._random("model"), own, today
         )
 
-    def _emit(self, flaws: Flaws, antenna: int, rng: Generator) -> tuple[Complexes, float]:
+    def _frame(self, address: str, rng: Generator) -> Content:
+        if self.settings.protocol == "wifi":
+            return wifi_frames.frame_fields(wifi_frames.data_frame(address, self.frame_bytes, rng), self.wifi_mode, rng)
+        return lora_frames.frame_symbols(lora_frames.uplink(address, self.frame_bytes, rng), self.settings)
+
+    def _filler(self, rng: Generator) -> Content:
+        """As much after the preamble as a packet with no frame shows."""
+        if self.settings.protocol == "wifi":
+            return wifi_frames.random_fields(rng)
+        size, header = 2**self.settings.spreading_factor, self.settings.segment == "header"
+        return 4 * rng.integers(size // 4, size=9 if header else 1) + 1
+
+    def _emit(self, content: Content, flaws: Flaws, antenna: int) -> tuple[Complexes, float]:
         """Return one antenna's waveform, and the sample of it at which the segment starts."""
         settings = self.settings
-        if settings.protocol == "wifi":
-            return transmission.wifi_waveform(rng, cyclic_shift=4 * antenna), 0
+        if isinstance(content, list):
+            return transmission.wifi_waveform(content, cyclic_shift=4 * antenna), 0
         size, header = 2**settings.spreading_factor, settings.segment == "header"
-        frequency = transmission.lora_frequencies(size, 4 * rng.integers(size // 4, size=9 if header else 1) + 1)
+        frequency = transmission.lora_frequencies(size, content)
         start = header * transmission.LORA_HEADER_START * size * transmission.LORA_OVERSAMPLING
         return transmission.synthesise(frequency, settings.bandwidth, flaws), start + transmission.smoothing_delay(
             flaws
         )
 
-    def _layout(self) -> tuple[float, float, tuple[float, float]]:
+    def _layout(self, frames: Sequence[Content]) -> tuple[float, float, tuple[float, float]]:
         """The rate at which waveforms are made; a packet's length, and the range of its lead-in, in seconds."""
-        settings = self.settings
+        settings, symbols = self.settings, max(map(len, frames), default=0)
         if settings.protocol == "wifi":
-            return WIFI_BANDWIDTH_HZ * transmission.WIFI_OVERSAMPLING, 24e-6, (1e-6, 3e-6)
+            return WIFI_BANDWIDTH_HZ * transmission.WIFI_OVERSAMPLING, 24e-6 + symbols * 4e-6, (1e-6, 3e-6)
         chip_s = 1 / settings.bandwidth
         symbol_s, rate_hz = 2**settings.spreading_factor * chip_s, transmission.LORA_OVERSAMPLING / chip_s
         if settings.segment == "header":
-            return rate_hz, 8 * symbol_s, (-1.5 / settings.sample_rate, 1.5 / settings.sample_rate)
-        return rate_hz, 13 * symbol_s, (0.05 * symbol_s, 0.5 * symbol_s)
+            return rate_hz, max(8, symbols) * symbol_s, (-1.5 / settings.sample_rate, 1.5 / settings.sample_rate)
+        return rate_hz, (13 + symbols) * symbol_s, (0.05 * symbol_s, 0.5 * symbol_s)
 
-    def record(self, device: int, day: int, packets: int) -> Packets:
-        """Record packets spread over one sitting, which may begin with the device cold."""
+    def record(self, device: int, day: int, packets: int, address: str | None = None) -> Packets:
+        """Record packets spread over one sitting, which may begin with the device cold.
+
+        They stop soon after the preamble or header, unless they have an `address` to send whole frames from.
+        """
+        if address is None:
+            return self._record(device, day, packets, [])
+        rng = self._random("frames", device, day, address)
+        return self.send(device, day, [self._frame(address, rng) for _ in range(packets)])
+
+    def send(self, device: int, day: int, frames: Sequence[Content]) -> Packets:
+        """Record a packet for each of `frames`."""
+        return self._record(device, day, len(frames), frames)
+
+    def _record(self, device: int, day: int, packets: int, frames: Sequence[Content]) -> Packets:
         settings, radio = self.settings, self._radio
         transmitter, rng = (
             self._transmitter(device, day),
@@ -97,14 +128,14 @@ class Scene:
             Channel.draw(DELAY_SPREADS_S[settings.protocol] * self.multipath, place) for _ in transmitter.values
         ]
         coldness = place.random() * np.exp(-3 * np.arange(packets) / max(1, packets))
-        rate_hz, length_s, lead_s = self._layout()
+        rate_hz, length_s, lead_s = self._layout(frames)
         step, count = rate_hz / settings.sample_rate, round(length_s * settings.sample_rate)
         samples, cfo_hz, starts = np.empty((packets, count), np.complex64), np.empty(packets), np.empty(packets)
         for packet, cold in enumerate(coldness):
             chains, ppm = transmitter.at(cold)
             signal: Complexes = np.zeros(1, np.complex64)
             for antenna, (flaws, channel) in enumerate(zip(chains, channels, strict=True)):
-                waveform, start = self._emit(flaws, antenna, rng)
+                waveform, start = self._emit(frames[packet] if frames else self._filler(rng), flaws, antenna)
                 sent = transmission.transmit(waveform, rate_hz, flaws)
                 signal = signal + channel.carry(sent, rate_hz, self.doppler_hz, rng)
             signal *= transmission.phase_noise(len(signal), rate_hz, *PHASE_NOISE_HZ[settings.protocol], rng)

@@ -1,11 +1,14 @@
 """What leaves a simulated antenna."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.random import Generator
 from scipy.signal import bilinear, lfilter
 
 from rffi_radio.arrays import Complexes, Floats, Ints
 from rffi_radio.simulator.hardware import Flaws
+from rffi_radio.simulator.wifi_frames import Field
 from rffi_radio.wifi.preamble import FFT_SIZE, LONG_TONES, SHORT_TONES
 
 WIFI_OVERSAMPLING = 2
@@ -14,16 +17,16 @@ SYNC_WORD = (24, 32)  # public LoRaWAN
 LORA_HEADER_START = 12.25  # symbols
 
 
-def wifi_waveform(rng: Generator, cyclic_shift: int = 0) -> Complexes:
-    """The preamble and two random symbols, at 40 MS/s. `cyclic_shift` advances each field, in 20 MS/s samples."""
-    data = rng.choice([-1, 1], (2, FFT_SIZE)) * np.abs(LONG_TONES)
+def wifi_waveform(fields: Sequence[Field], cyclic_shift: int = 0) -> Complexes:
+    """The preamble and `fields`, at 40 MS/s. `cyclic_shift` advances each, in 20 MS/s samples."""
+    fields = [Field(SHORT_TONES, 0, 160), Field(LONG_TONES, -32, 128), *fields]
     size, subcarriers = WIFI_OVERSAMPLING * FFT_SIZE, np.arange(-32, 32)
-    spectra = np.zeros((4, size), complex)
-    spectra[:, subcarriers] = np.array([SHORT_TONES, LONG_TONES, *data])[:, subcarriers]
+    spectra = np.zeros((len(fields), size), complex)
+    spectra[:, subcarriers] = np.array([field.tones for field in fields])[:, subcarriers]
     symbols = np.fft.ifft(spectra) * size / np.sqrt(52)
-    spans = ((0, 160), (-32, 128), (-16, 64), (-16, 64))
     times = [
-        (np.arange(*np.multiply(span, WIFI_OVERSAMPLING)) + WIFI_OVERSAMPLING * cyclic_shift) % size for span in spans
+        (np.arange(first * WIFI_OVERSAMPLING, stop * WIFI_OVERSAMPLING) + WIFI_OVERSAMPLING * cyclic_shift) % size
+        for _, first, stop in fields
     ]
     return np.concatenate([symbol[time] for symbol, time in zip(symbols, times, strict=True)])
 
