@@ -115,3 +115,16 @@ def test_nothing_else_is_a_burst(segment, kind):
     noise = np.random.default_rng(2).standard_normal(2 * 2048 * 300).view(complex)
     samples = {"noise": noise, "zeros": 0 * noise, "tone": noise / 30 + np.exp(0.4j * np.arange(len(noise)))}[kind]
     assert len(FRONT_END.analyse(samples, settings)) == 0
+
+
+@pytest.mark.parametrize(("cfo_hz", "channel_hz"), [(12_000, 0), (3300, 100e3), (-9000, -200e3)])
+def test_the_features_do_not_give_away_the_offset_or_the_channel(cfo_hz, channel_hz):
+    def dip_at_each_wrap(signal, time):
+        return signal * np.exp(-1.2j * np.exp(-np.abs((time + 64) % 128 - 64) / 0.6))
+
+    def features(cfo_hz, channel_hz):
+        settings = SETTINGS.but(center_frequency=868e6, channel_frequency=868e6 + channel_hz)
+        received = capture(SETTINGS, frame(), 300, cfo_hz + channel_hz, 60, flaw=dip_at_each_wrap) + 0.1
+        return FRONT_END.analyse(received, settings).features
+
+    assert features(cfo_hz, channel_hz) == pytest.approx(features(3300, 0), abs=0.01)

@@ -12,7 +12,7 @@ the kernel, the ripple, the transient, and the image, the leak and the bend of t
 
 import numpy as np
 
-from rffi_radio.arrays import Complexes, Ints, Samples, compiled
+from rffi_radio.arrays import Complexes, Floats, Ints, Samples, compiled
 from rffi_radio.lora.chirps import reference
 from rffi_radio.rotation import correlate, cycles_of, power_of, rotate
 
@@ -26,24 +26,38 @@ DC_CHIPS = 8  # half the width of the triangle that smooths the residual into th
 
 
 @compiled
-def _remove_slow_part(values: Samples, width: int) -> None:
+def _away_from_steps(symbols: Ints, size: int, first: float, per_chip: float, count: int) -> Floats:
+    """Return 0 for each sample beside a step in frequency, where the error is abrupt, and 1 for the others."""
+    weights = np.ones(count, np.float32)
+    for index in range(len(symbols)):
+        for step in (index * size, (index + 1) * size - symbols[index]):
+            weights[max(0, int((step - 3 - first) * per_chip)) : int((step + 7 - first) * per_chip)] = 0
+    return weights
+
+
+@compiled
+def _remove_slow_part(values: Samples, weights: Floats, width: int) -> None:
     """Subtract the line through triangle-weighted means taken at every `width`th sample."""
-    slope = np.float32(1 / width)
-    knots = np.zeros(len(values) // width + 2, np.complex64)
-    weights = np.full(len(knots), 1e-9, np.float32)
-    for k in range(len(knots) - 1):
-        part = values[k * width : (k + 1) * width]
+    slope, spans = np.float32(1 / width), -(-len(values) // width)
+    sums, shares = np.zeros(spans + 3, np.complex64), np.full(spans + 3, 1e-9, np.float32)
+    for k in range(spans):
+        part, counted = values[k * width : (k + 1) * width], weights[k * width :]
         total = late = np.complex64(0)
+        share = late_share = np.float32(0)
         for n in range(len(part)):
-            total += part[n]
-            late += part[n] * (np.float32(n) * slope)
-        share = len(part) * (len(part) - 1) / (2 * width)
-        knots[k] += total - late
-        knots[k + 1] += late
-        weights[k] += len(part) - share
-        weights[k + 1] += share
-    for k in range(len(knots) - 1):
-        part, here, there = values[k * width : (k + 1) * width], knots[k] / weights[k], knots[k + 1] / weights[k + 1]
+            ramp = counted[n] * np.float32(n) * slope
+            total, late = total + part[n] * counted[n], late + part[n] * ramp
+            share, late_share = share + counted[n], late_share + ramp
+        sums[k + 1] += total - late
+        sums[k + 2] += late
+        shares[k + 1] += share - late_share
+        shares[k + 2] += late_share
+    knots = np.empty(spans + 1, np.complex64)
+    for k in range(spans + 1):
+        lean = max(0.0, 1 - shares[k + 1] * slope)  # on its neighbours, as far as its own samples are left out
+        knots[k] = (sums[k + 1] + lean * (sums[k] + sums[k + 2])) / (shares[k + 1] + lean * (shares[k] + shares[k + 2]))
+    for k in range(spans):
+        part, here, there = values[k * width : (k + 1) * width], knots[k], knots[k + 1]
         for n in range(len(part)):
             part[n] -= here + (there - here) * (np.float32(n) * slope)
 
@@ -165,12 +179,18 @@ def measure(
     """
     count = len(received)
     ideal = reference(symbols, size, first, 1 / per_chip, count, 0.0)
-    dc = rotate(np.ones(count, np.complex64), dc_frequency)
+    header, in_band = symbols.any(), abs(dc_frequency) < 0.5
+    dc = rotate(np.ones(count, np.complex64), dc_frequency if in_band else 0.49)
     error, leak = _residual(received, ideal, dc)
+    if header:  # its content would show in the leak
+        leak = 0j
+    for n in range(count):
+        error[n] -= np.complex64(leak) * np.conj(dc[n])
     # A receiver's DC wanders, and its DC blocker rings for as long as a chirp after each crossing. That
     # depends on the carrier offset and the content, so all that is near the receiver's 0 Hz goes.
-    for _ in range(2):
-        _remove_slow_part(error, int(np.rint(DC_CHIPS * per_chip)))
+    weights = _away_from_steps(symbols, size, first, per_chip, count)
+    for _ in range(2 * in_band):
+        _remove_slow_part(error, weights, int(np.rint(DC_CHIPS * per_chip)))
     image = np.complex64(0)
     for n in range(count):
         residual = error[n] * dc[n]
@@ -182,9 +202,8 @@ def measure(
 
     out[:] = 0
     _fit_boxes(totals, symbols, size, first, per_chip, out)
-    if not symbols.any():  # a header has no turn-on, and its content would show in the leak
+    if not header:
         _fit_transient(totals, size, first, per_chip, out[_KERNEL + RIPPLE_BOXES :])
-        out[-2] = leak
-    out[-3] = image / count
+    out[-3], out[-2] = image / count, leak
     out[-1] = _bend(totals, len(symbols), size)
     return -10 * np.log10(_noise(error, symbols, size, first, per_chip) + 1e-7)
