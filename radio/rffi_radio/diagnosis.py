@@ -116,7 +116,7 @@ def _views(base: Guess, power: Floats) -> Iterator[Guess]:
     if abs(offset - settings.tuning_offset_hz) > settings.signal_bandwidth_hz / 64:
         centre = settings.center_frequency
         flags = (
-            f"--channel-frequency near {(centre + offset) / 1e6:.3f}M"
+            f"its channel as --channel-frequency, near {(centre + offset) / 1e6:.3f}M"
             if centre
             else "--center-frequency and --channel-frequency"
         )

@@ -35,7 +35,7 @@ CASES = {
     "7 with either --bandwidth 250k or --sample-rate 0.5M": (LORA, lambda: recorded(LORA, bandwidth=250_000)),
     "--sample-rate 2.4M": (LORA, lambda: recorded(LORA, sample_rate=2.4e6)),
     "--sample-rate 25M": (WIFI, lambda: recorded(WIFI, sample_rate=25e6)),
-    "--channel-frequency near 868.3": (LORA, lambda: recorded(LORA, channel_frequency=868.35e6)),
+    "--channel-frequency, near 868.3": (LORA, lambda: recorded(LORA, channel_frequency=868.35e6)),
     "M. It has another spreading factor: pass --spreading-factor 8": (
         LORA,
         lambda: recorded(LORA, channel_frequency=867.8e6, spreading_factor=8),
