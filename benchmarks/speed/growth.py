@@ -1,0 +1,153 @@
+"""Long captures, large galleries and data sets, and what a start costs."""
+
+import tracemalloc
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import partial
+from itertools import count
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from benchmarks.reliability.load import memory_mb
+from benchmarks.speed.load import PINNED, Row, interleaved, rates, ratio, seconds_of
+from benchmarks.speed.rig import ENROLMENT_BURSTS, NAMES, Rig, probes, scan_capture, server_of
+from rffi_radio.front_end import FrontEndSpec
+from rffi_radio.simulator.dataset import write_recording
+from rffi_radio.simulator.scene import usual_scene
+from rffi_service import admin
+from rffi_service.config import Config
+from rffi_service.database.enrolments import add_enrolment
+from rffi_store.enrolment import Enrolment
+from rffi_store.model import Model
+from rffi_training.data.loading import Source
+from tests.service.harness import ServiceProcess, recording
+
+GALLERIES = (100, 1000, 10_000)
+SIMULATED_BURSTS = 2  # of each device in those galleries; they are repeated to make a full enrolment
+
+Cost = tuple[float, float]  # seconds, and the most megabytes added
+
+
+def capture(rig: Rig) -> Iterator[Row]:
+    for protocol, what, target in (
+        ("wifi", "Wi-Fi, 20 MS/s ci16, 1,000 frames a second", 4),
+        ("lora", "LoRa SF7, 1 MS/s cu8, 2 packets a second", 50),
+    ):
+        scan = partial(scan_capture, rig.service(protocol).api, protocol, 160)
+        signal_s = scan()
+        took_s = median(seconds_of(scan) for _ in range(rig.rounds))
+        detail = f"{signal_s:g} s of signal in {took_s:.2f} s"
+        yield Row(f"`/scan` of a continuous capture against real time: {what}", signal_s / took_s, "x", detail, target)
+
+
+def start(rig: Rig) -> Iterator[Row]:
+    rig.service(*NAMES)
+    starts = []
+    for _ in range(rig.rounds):
+        with ExitStack() as stack:
+            service = ServiceProcess(rig.data_dir, prefix=PINNED)
+            starts.append(seconds_of(stack.enter_context, service))
+            if len(starts) == rig.rounds:
+                for protocol in NAMES:
+                    rig.load(probes(protocol), server_of(service))()
+            peak_mb = memory_mb(service, "VmHWM")
+    yield Row("ready to serve", median(starts), " s", "warm cache, both protocols", at_most=5)
+    yield Row("resident memory of a worker", peak_mb, " MB", "its peak, after load on both protocols", at_most=400)
+
+
+def gallery(rig: Rig) -> Iterator[Row]:
+    with ExitStack() as stack:
+        services = [ServiceProcess(folder, prefix=PINNED) for folder in _write_galleries(rig.folder)]
+        starts = [seconds_of(stack.enter_context, service) for service in services]
+        small, middle, large = (memory_mb(service) for service in services)
+        yield Row("ready to serve 10,000 devices", starts[2], " s", f"{starts[1]:.1f} s for 1,000", at_most=5)
+        detail = f"{middle} MB with 1,000, {small} MB with 100"
+        yield Row("resident memory with 10,000 devices", large, " MB", detail, at_most=400)
+        small, middle, large = interleaved(rig.rounds, *(rig.load(probes("wifi"), server_of(s)) for s in services))
+        yield Row("10,000 devices against 100: throughput", ratio(large, small), "x", rates(large, small), 0.5)
+        measure = "ten times the gallery (10,000): time for a request"
+        yield Row(measure, ratio(middle, large), "x", rates(large, middle), at_most=12)
+
+        devices = count(GALLERIES[-1])
+
+        def enrol(service: ServiceProcess) -> float:
+            device = next(devices)
+            sent, send = recording("wifi", device, 0, ENROLMENT_BURSTS), service.api.send_samples
+            return seconds_of(lambda: send("/enroll", sent, device_id=str(device), force=True).raise_for_status())
+
+        small, middle, large = map(median, interleaved(3 * rig.rounds, *(partial(enrol, s) for s in services)))
+        detail = f"with its {ENROLMENT_BURSTS} bursts; {1e3 * middle:.0f} ms into 1,000, {1e3 * small:.0f} ms into 100"
+        yield Row("enrolling one more into 10,000", 1e3 * large, " ms", detail, at_most=100)
+
+
+def _write_galleries(parent: Path) -> list[Path]:
+    """Make a data folder for each size, without HTTP, which would take minutes."""
+    folders = [parent / f"gallery-{size}" for size in GALLERIES]
+    model, scene = Model(admin.active_bundle(folders[0], "wifi"), "cpu"), usual_scene("wifi")
+    enrolments = []
+    for device in range(GALLERIES[-1]):
+        packets = scene.record(device, 0, SIMULATED_BURSTS)
+        prints = model.fingerprint(model.front_end.analyse(packets.samples.ravel(), packets.settings), scene.settings)
+        repeated = np.resize(prints, (ENROLMENT_BURSTS, prints.shape[1]))
+        enrolments.append(Enrolment([samples.tobytes() for samples in packets.samples], repeated, scene.settings, {}))
+    for size, folder in zip(GALLERIES, folders, strict=True):
+        with admin.opened(Config.load(data_dir=folder)) as (database, _), database.write() as connection:
+            for device, enrolment in enumerate(enrolments[:size]):
+                add_enrolment(connection, admin.COMMAND_LINE, str(device), enrolment, model.checksum, True, None)
+    return folders
+
+
+def tenfold(rig: Rig) -> Iterator[Row]:
+    service = rig.service("wifi")
+    api, (hundred, query) = service.api, recording("wifi", 0, 0, 100)
+
+    def served(call: Callable[[int], object], size: int) -> Cost:
+        Path(f"/proc/{service.process.pid}/clear_refs").write_text("5")  # forgets the peak so far
+        before = memory_mb(service)
+        return seconds_of(call, size), memory_mb(service, "VmHWM") - before
+
+    def post(path: str, bursts: int, **options: object) -> None:
+        api.send_samples(path, (hundred * (bursts // 100), query), **options).raise_for_status()
+
+    def enrol(bursts: int) -> Cost:
+        cost = served(partial(post, "/enroll", device_id="newcomer", force=True), bursts)
+        api.delete("/devices/newcomer").raise_for_status()
+        return cost
+
+    scan_capture(api, "wifi", 1)
+    for what, run, size in (
+        ("the capture to `/scan` (320 MB)", partial(served, partial(scan_capture, api, "wifi")), 32),
+        ("the bursts to `/identify` (10,000)", partial(served, partial(post, "/identify")), 1000),
+        ("the bursts to `/enroll` (10,000)", enrol, 1000),
+        ("the data set for training to read (40,000 bursts)", partial(_read_data_set, rig.folder), 4000),
+    ):
+        yield _tenfold_row(what, *interleaved(rig.rounds, partial(run, size), partial(run, 10 * size)))
+
+
+def _tenfold_row(what: str, small: Sequence[Cost], large: Sequence[Cost]) -> Row:
+    (small_s, large_s), (small_mb, large_mb) = np.transpose([np.median(small, 0), np.median(large, 0)])
+    detail = f"{large_s:.2f} against {small_s:.3f} s; {large_mb:.0f} against {small_mb:.0f} MB added"
+    return Row(f"ten times {what}", large_s / small_s, "x", detail, at_most=12)
+
+
+def _read_data_set(parent: Path, bursts: int) -> Cost:
+    """From SigMF files, through the front end, to the table that training draws its batches from."""
+    folder = parent / f"data-set-{bursts}"
+    if not folder.exists():
+        packets = usual_scene("wifi").record(0, 0, 200)
+        for device in range(bursts // 200):
+            write_recording(folder / str(device), packets, str(device), "day")
+
+    def read() -> None:
+        with TemporaryDirectory() as cache:
+            Source(folder).table(FrontEndSpec(protocol="wifi"), Path(cache, "tables"))
+
+    seconds = seconds_of(read)
+    tracemalloc.start()
+    read()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return seconds, peak / 1e6

@@ -1,0 +1,22 @@
+-- Posts the equal parts of one file in turn. With a mean pause above 0, each connection waits a random time between
+-- requests, so that they arrive independently. Answers are not parsed, which would slow wrk; errors are counted.
+local requests, turn = {}, 0
+
+function init(args)
+  local file, size, pause_ms = io.open(args[1], "rb"), tonumber(args[2]), tonumber(args[3])
+  local headers = {Authorization = "Bearer " .. args[4], ["Content-Type"] = args[5]}
+  for body in function() return file:read(size) end do table.insert(requests, wrk.format("POST", nil, headers, body)) end
+  if pause_ms > 0 then delay = function() return -pause_ms * math.log(1 - math.random()) + 0.5 end end
+end
+
+function request()
+  turn = turn % #requests + 1
+  return requests[turn]
+end
+
+function done(summary, latency)
+  local errors = summary.errors
+  print(string.format("[%d, %d, %f, %f, %f]",
+    errors.connect + errors.read + errors.write + errors.timeout + errors.status,
+    summary.requests, summary.duration / 1e6, latency:percentile(50) / 1e6, latency:percentile(99) / 1e6))
+end
