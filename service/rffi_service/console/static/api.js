@@ -35,7 +35,7 @@ export async function call(method, path, { query = {}, json, body, signal, key, 
     signal?.throwIfAborted();
     throw new Problem(0, { detail: "The service does not answer. Check that it is running." });
   }
-  const value = response.headers.get("content-type")?.includes("json") ? JSON.parse(text) : text;
+  const value = text && response.headers.get("content-type")?.includes("json") ? JSON.parse(text) : text;
   if (response.ok) return value;
   if (response.status === 401 && !key) forgetKey("The service no longer accepts that key.");
   throw new Problem(response.status, value.detail ? value : { detail: `The answer was HTTP ${response.status}.` });

@@ -1,0 +1,23 @@
+import pytest
+
+from tests.console.harness import CHROMIUM, chromium, tab
+from tests.service.conftest import serve  # noqa: F401
+
+
+@pytest.fixture(scope="package")
+def browser():
+    if CHROMIUM is None:
+        pytest.skip("Chromium is not installed")
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def api(serve):  # noqa: F811
+    return serve()
+
+
+@pytest.fixture
+def page(browser, api):
+    with tab(browser, api.port) as opened:
+        yield opened
