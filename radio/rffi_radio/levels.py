@@ -31,7 +31,8 @@ def clipped_share(samples: Samples) -> float:
     """Return the share of I and Q values that pile up at the largest magnitude, wherever that rail is.
 
     A signal that only reaches its peak has more values a little under it than on it. One that is a few
-    steps of the converter high has none a little under it.
+    steps of the converter high has none a little under it. Signed bytes read as unsigned, or the reverse,
+    count as clipped too: nearly every value lies near one rail or the other.
     """
     # Positive floats order as their bits do, and an integer maximum vectorises.
     bits = samples.view(np.int32)
@@ -43,9 +44,14 @@ def clipped_share(samples: Samples) -> float:
     peak = largest.view(np.float32)[0]
     rail, shoulder = peak * np.float32(0.99), peak * np.float32(0.9)
     values = samples.view(np.float32)
-    on_rail = above_shoulder = 0
+    on_rail = above_shoulder = high = low = 0
+    half = peak * np.float32(0.5)
     for n in range(len(values)):
         on_rail += abs(values[n]) >= rail
         above_shoulder += abs(values[n]) >= shoulder
+        high += values[n] > half
+        low += values[n] < -half
+    if high + low > 0.85 * len(values) and min(high, low) > len(values) // 4:
+        return (high + low) / len(values)
     under = above_shoulder - on_rail
     return on_rail / len(values) if on_rail > under and (under > 0 or 2 * on_rail > len(values)) else 0.0

@@ -79,3 +79,8 @@ def test_clipping_is_seen_at_any_rail_and_only_when_it_happens():
     assert clipped_share(tone(0.0123, 4000)) == 0
     # A normal variable lies beyond 1.5 standard deviations 13.4% of the time.
     assert clipped_share((noise.clip(-1.5, 1.5) / 50).view(np.complex64)) == pytest.approx(0.134, abs=0.015)
+
+
+@pytest.mark.parametrize(("written", "read"), [("ci8", "cu8"), ("cu8", "ci8")])
+def test_bytes_of_the_wrong_sign_count_as_clipped(written, read):
+    assert clipped_share(decode(encode(0.3 * tone(0.0123, 4000), written), read)) > 0.9

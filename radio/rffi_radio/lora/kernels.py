@@ -81,12 +81,13 @@ def _calm(symbols: Ints, size: int, low: float, high: float) -> float:
 
 
 @compiled
-def _residual(received: Samples, ideal: Samples, dc: Samples) -> tuple[Samples, complex]:
+def _residual(received: Samples, ideal: Samples, dc: Samples, weights: Floats) -> tuple[Samples, complex]:
     """Return received / level - ideal, turned so that the receiver's DC is at 0 Hz, and the carrier leak."""
     count = len(received)
-    ideal_dc = correlate(ideal, dc)
-    matched = correlate(received, ideal) - correlate(received, dc) * np.conj(ideal_dc) / count
-    inverse = np.complex64((count - power_of(ideal_dc) / count) / matched)
+    settled = ideal * weights
+    ideal_dc = correlate(settled, dc)
+    matched = correlate(received, settled) - correlate(received, dc) * np.conj(ideal_dc) / count
+    inverse = np.complex64((weights.sum() - correlate(ideal, dc) * np.conj(ideal_dc) / count) / matched)
     residual = np.empty(count, np.complex64)
     at_carrier = at_dc = overlap = np.complex64(0)
     for n in range(count):
@@ -181,14 +182,14 @@ def measure(
     ideal = reference(symbols, size, first, 1 / per_chip, count, 0.0)
     header, in_band = symbols.any(), abs(dc_frequency) < 0.5
     dc = rotate(np.ones(count, np.complex64), dc_frequency if in_band else 0.49)
-    error, leak = _residual(received, ideal, dc)
+    weights = _away_from_steps(symbols, size, first, per_chip, count)
+    error, leak = _residual(received, ideal, dc, weights)
     if header:  # its content would show in the leak
         leak = 0j
     for n in range(count):
         error[n] -= np.complex64(leak) * np.conj(dc[n])
     # A receiver's DC wanders, and its DC blocker rings for as long as a chirp after each crossing. That
     # depends on the carrier offset and the content, so all that is near the receiver's 0 Hz goes.
-    weights = _away_from_steps(symbols, size, first, per_chip, count)
     for _ in range(2 * in_band):
         _remove_slow_part(error, weights, int(np.rint(DC_CHIPS * per_chip)))
     image = np.complex64(0)

@@ -68,6 +68,12 @@ def _find_runs(spectra: Samples) -> Ints:
             if near[end, k] * 3 * RUN < steady[peak]:
                 break
             end += 1
+        # A sliver of a strong preamble can start a run early, in windows that hold only noise.
+        strongest = near[w:end, peak].max()
+        while near[w, peak] * 4 < strongest:
+            w += 1
+        if end - w < RUN:
+            continue
         runs[count, 0], runs[count, 1], runs[count, 2] = w, end, peak
         count += 1
         w = end
@@ -172,13 +178,24 @@ def _check_down_chirps(chips: Samples, size: int, start: float, cfo_bins: float)
     return chosen
 
 
-def _time_run(chips: Samples, finer: FinerSamples, oversampled: bool, size: int, run: list[int]) -> Timing | None:
+def _follows_chirps(windows: Samples, first: int) -> bool:
+    """Whether a run has other symbols before it, as one does that a payload forms by chance."""
+    peaks = np.abs(windows[max(0, first - 3) : first + RUN]).max(1)
+    return bool(peaks[: -RUN - 1].max(initial=0) > 0.4 * np.median(peaks[-RUN:]))
+
+
+def _time_run(
+    chips: Samples, finer: FinerSamples, oversampled: bool, windows: Samples, run: list[int]
+) -> Timing | None:
     first_window, end_window, peak = run
+    size = windows.shape[1]
     apparent = first_window * size + (-peak) % size  # where a symbol would start if there were no offset
     fraction, tone, power = _tone(chips, size, apparent)
     near_end = apparent + (min(end_window - first_window, LONGEST) - 3) * size
     spectra = scipy.fft.fft(_dechirp_windows(chips, near_end, 8, down_chirp(size)), overwrite_x=True)
     down, down_tone = _find_down_chirps(spectra, power)
+    if down < 0 and _follows_chirps(windows, first_window):
+        return None
     cfo_bins = fraction + (round((tone + down_tone) / 2 - fraction) if down >= 0 else 0)
     start = _first_symbol(chips, size, apparent + cfo_bins - tone, cfo_bins)
     if down < 0:
@@ -203,7 +220,7 @@ def find_preambles(chips: Samples, finer: FinerSamples, oversampled: bool, size:
     spectra = scipy.fft.fft(_dechirp_windows(chips, 0, len(chips) // size, up_chirp(size)), overwrite_x=True)
     free_from = -np.inf
     for run in _find_runs(spectra).tolist():
-        timing = _time_run(chips, finer, oversampled, size, run)
+        timing = _time_run(chips, finer, oversampled, spectra, run)
         if timing and timing.start >= free_from:
             free_from = timing.start + (timing.extent - 1) * size
             yield timing
