@@ -1,6 +1,6 @@
 import pytest
 
-from tests.console.harness import CHROMIUM, chromium, tab
+from tests.console.harness import CHROMIUM, chromium, visit
 from tests.service.conftest import serve  # noqa: F401
 
 
@@ -19,5 +19,5 @@ def api(serve):  # noqa: F811
 
 @pytest.fixture
 def page(browser, api):
-    with tab(browser, api.port) as opened:
+    with visit(browser, api.port) as opened:
         yield opened

@@ -17,34 +17,45 @@ from rffi_store.model import Model, context_of
 from tests.service.harness import ADMIN_KEY
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-QUIET = ("gpu", "quic", "background-networking", "component-update", "sync")
+QUIET = ("gpu", "software-rasterizer", "quic", "background-networking", "component-update", "sync")
 PATIENCE_MS = 30_000  # only stops a hang
 
 
 @contextmanager
 def chromium():
+    """Yield one page. Opening another costs more than most tests, and each service's port is an origin of its own."""
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         flags = ["--no-first-run", *(f"--disable-{name}" for name in QUIET)]
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
+        page = browser.new_page(locale="en-GB", viewport={"width": 1360, "height": 900})
+        page.set_default_timeout(PATIENCE_MS)
+        yield page
 
 
 @contextmanager
-def tab(browser, port):
+def visit(page, port):
     """Fails afterwards if a script raised, broke the content security policy, or asked another host for anything."""
-    origin, faults = f"http://127.0.0.1:{port}/", []
-    with browser.new_context(base_url=origin, locale="en-GB", viewport={"width": 1360, "height": 900}) as context:
-        page = context.new_page()
-        page.set_default_timeout(PATIENCE_MS)
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("request", lambda sent: sent.url.startswith((origin, "data:")) or faults.append(sent.url))
-        page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+    page.home, faults = f"http://127.0.0.1:{port}/", []
+    listeners = {
+        "pageerror": lambda error: faults.append(error.stack),
+        "request": lambda sent: sent.url.startswith((page.home, "data:")) or faults.append(sent.url),
+        "console": lambda message: "Content Security Policy" in message.text and faults.append(message.text),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
+    try:
         yield page
+    finally:
+        page.context.set_offline(False)
+        page.goto("about:blank")
+        for event, listener in listeners.items():
+            page.remove_listener(event, listener)
     assert not faults
 
 
 def sign_in(page, route="", key=ADMIN_KEY):
-    page.goto(f"/#/{route}")
+    page.goto(f"{page.home}#/{route}")
     expect(page.get_by_label("Admin key")).to_be_focused()
     page.keyboard.insert_text(key)
     page.keyboard.press("Enter")

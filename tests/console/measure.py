@@ -8,7 +8,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
-from tests.console.harness import button, chromium, rows, sign_in, tab, write_fleet
+from tests.console.harness import button, chromium, rows, sign_in, visit, write_fleet
 from tests.service.harness import ServiceProcess
 
 DEVICES, ROUNDS = 10_000, 5
@@ -27,11 +27,11 @@ TIME_CHANGE = """(action) => new Promise((done) => {
 
 
 def open_fleet(browser, port):
-    with tab(browser, port) as page:
+    with visit(browser, port) as page:
         sign_in(page, "capture")
         button(page, "Sign out").wait_for()
         started, seconds = perf_counter(), {}
-        page.goto("/#/fleet")
+        page.goto(page.home + "#/fleet")
         for name, shown in (
             ("table", page.get_by_text(f"of {DEVICES:,}")),
             ("map", page.locator(".chart canvas")),
@@ -45,6 +45,7 @@ def open_fleet(browser, port):
             ("search", {"search": "99"}),
         ):
             seconds[name] = page.evaluate(TIME_CHANGE, action)
+        button(page, "Sign out").click()
         return seconds
 
 
@@ -62,7 +63,7 @@ def take_screenshot(browser):
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
         try:
             port, key = next(filter(None, (re.search(r":(\d+) RFFI_KEY=(\S+)", line) for line in demo.stdout))).groups()
-            with tab(browser, port) as page:
+            with visit(browser, port) as page:
                 sign_in(page, key=key)
                 page.wait_for_timeout(170_000)  # until the demo's opening trial has left the chart
                 page.screenshot(path=PICTURE)

@@ -50,7 +50,7 @@ def test_an_empty_service_says_so_on_every_page_and_a_lost_one_too(page):
     expect(page.get_by_role("alert")).to_contain_text("The service does not answer")
     page.context.set_offline(False)
     expect(page.get_by_role("alert")).to_have_count(0)
-    page.goto("/#/fleet/nobody")
+    page.goto(page.home + "#/fleet/nobody")
     expect(page.get_by_text("This device is not enrolled")).to_be_visible()
     button(page, "Sign out").click()
     expect(page.get_by_label("Admin key")).to_be_focused()
@@ -60,7 +60,7 @@ def test_an_empty_service_says_so_on_every_page_and_a_lost_one_too(page):
 
 
 def test_the_api_docs_make_a_call_with_nothing_from_other_hosts(page):
-    page.goto("/docs")
+    page.goto(page.home + "docs")
     button(page, "Authorize").click()
     page.get_by_label("auth-bearer-value").fill(ADMIN_KEY)
     page.keyboard.press("Enter")

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.console.harness import button, rows, sign_in, tab, write_fleet
+from tests.console.harness import button, rows, sign_in, visit, write_fleet
 
 MARKUP = '<img src="x"><b>bold</b> &amp;'
 
@@ -79,7 +79,7 @@ def test_labels_stay_text(api, page):
     button(page, "Save").click()
     expect(page.get_by_text(MARKUP, exact=True)).to_have_count(2)
     assert api.get("/devices/radio-0").json()["labels"] == {MARKUP: MARKUP}
-    page.goto("/#/fleet?search=<b>")
+    page.goto(page.home + "#/fleet?search=<b>")
     expect(rows(page, "Devices")).to_contain_text(f"{MARKUP}: {MARKUP}")
     expect(page.locator("main img, main b")).to_have_count(0)
     # Were a page ever to try, the browser would refuse.
@@ -90,7 +90,7 @@ def test_a_large_fleet_is_searched_and_sorted_whole_but_drawn_a_page_at_a_time(b
     write_fleet(tmp_path / "data", 300)
     api = serve()
     api.patch("/devices/node-00250", json={"revoked": True})
-    with tab(browser, api.port) as page:
+    with visit(browser, api.port) as page:
         sign_in(page, "fleet")
         names = rows(page, "Devices").get_by_role("link")
         expect(page.get_by_text("12 of 300")).to_be_visible()

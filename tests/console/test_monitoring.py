@@ -44,9 +44,9 @@ def test_a_flood_is_skipped_and_paging_back_misses_nothing(api, page):
     api.send_samples("/scan", (body * 26, settings)).raise_for_status()
     api.send_samples("/identify", (bytes(8000), {"protocol": "lora", "sample_rate": 1e6}))
     button(page, "Resume").click()
-    verdicts = rows(page, "Verdicts")
+    verdicts = page.locator("tbody tr")
     expect(verdicts.first).to_contain_text("No burst")
-    for shown in range(50, 521, 50):
+    for shown in (50, 300):
         expect(verdicts).to_have_count(shown)
         page.locator("button.more").press("Enter")
     expect(verdicts).to_have_count(521)

@@ -11,6 +11,7 @@ import { DECISIONS, REASONS } from "../words.js";
 import { VERDICT_COLUMNS, scoreOf } from "./verdict.js";
 
 const ROWS = 50;
+const OLDER_ROWS = 250;
 
 const choices = (entries) => ({
   "": "Any",
@@ -61,7 +62,7 @@ export function verdictsPage({ query, signal }) {
 
   async function showOlder({ currentTarget }) {
     setPaused(true);
-    rows += ROWS;
+    rows += OLDER_ROWS;
     try {
       if (rows > feed.events.length && feed.hasOlder) await feed.loadOlder(signal);
       draw();
