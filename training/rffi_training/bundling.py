@@ -61,7 +61,7 @@ def calibrate(embed: Embed, simulated: Table) -> Calibration:
     rows = np.arange(len(simulated))
     prints = fingerprints(simulated, rows, embed_rows(embed, simulated, rows))
     setting = np.array([context_of(settings).setting for settings in simulated.names.settings])[simulated.setting]
-    return fit_calibration(prints, simulated.device, simulated.day, simulated.context, setting)
+    return fit_calibration(prints, simulated.device, simulated.day, simulated.context, setting.tolist())
 
 
 def embed_rows(embed: Embed, table: Table, rows: Ints) -> Floats:

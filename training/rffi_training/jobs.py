@@ -54,8 +54,7 @@ def train(job: Job, recipe: Recipe, store: ModelStore) -> Trained:
         f"{len(table)} bursts from {len(table.names.devices)} devices ({table.names.unusable} more too weak or "
         f"clipped); training on {len(split.train)}, with {len(strangers)} devices held out as strangers"
     )
-    fleets = recipe.simulation.rehearsal_fleets
-    rehearsal = training_fleets(recipe, fleets, job.cache_dir) if fleets else None
+    rehearsal = rehearsal_for(recipe, job.cache_dir)
     start = recipe.training.from_starter and starter(recipe.front_end.protocol).checksum
     run = hashlib.sha256(repr((table.key, recipe, job.seed, start)).encode() + split.train.tobytes())
     checkpoint = job.cache_dir / f"{run.hexdigest()[:24]}.checkpoint"
@@ -95,6 +94,11 @@ def evaluate(job: Job, bundle: Bundle) -> Trial:
     ):
         split.notes.append("The model was trained on a data set of this name, so it may have seen these test bursts.")
     return run_trial(bundle, table, split, job.cache_dir)
+
+
+def rehearsal_for(recipe: Recipe, cache_dir: Path) -> Table | None:
+    fleets = recipe.simulation.rehearsal_fleets
+    return training_fleets(recipe, fleets, cache_dir) if fleets else None
 
 
 def training_fleets(recipe: Recipe, count: int, cache_dir: Path) -> Table:

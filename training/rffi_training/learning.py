@@ -90,14 +90,11 @@ def _start_from_starter(network: Network, recipe: Recipe) -> None:
 @torch.no_grad()
 def _initialise(network: Network, table: Table, rows: Ints) -> None:
     """Fit the input's scale; and start a shortcut as the best linear embedding, which the deep path then corrects."""
-    sample = np.sort(np.random.default_rng(0).permutation(rows)[:STATISTICS_ROWS])
-    for scaler in (part for part in network.modules() if isinstance(part, Standardise)):
-        scaler.fit(torch.tensor(table.bursts.features[sample]))
-    for shortcut in (part for part in network.modules() if isinstance(part, Shortcut)):
-        directions = _discriminants(network.embedder[0], table, rows)
-        shortcut.linear.weight.copy_(torch.tensor(directions[: shortcut.linear.out_features]))
-        for parameter in shortcut.deep[-1].parameters():
-            parameter.mul_(0.1)
+    scaler, body = [*network.embedder.children()][:2]
+    if isinstance(scaler, Standardise):
+        scaler.fit(torch.tensor(table.bursts.features[rows[:: 1 + len(rows) // STATISTICS_ROWS]]))
+    if isinstance(body, Shortcut):
+        body.start_as(torch.tensor(_discriminants(scaler, table, rows)))
 
 
 def _discriminants(scaler: torch.nn.Module, table: Table, rows: Ints) -> Floats:

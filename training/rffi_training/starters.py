@@ -24,7 +24,12 @@ from rffi_training.learning import centres_of, learn
 from rffi_training.recipe import load_recipe
 
 FLEETS: dict[Protocol, int] = {"wifi": 1000, "lora": 300}
-FROM_SCRATCH = ("training.from_starter=false", "training.epochs=100", "training.learning_rate=0.005")
+FROM_SCRATCH = (
+    "training.from_starter=false",
+    "training.epochs=100",
+    "training.learning_rate=0.005",
+    "simulation.rehearsal_fleets=0",
+)
 HELD_OUT_FLEETS, ENROLLED, STRANGERS, PACKETS = 10, 30, 20, 20
 
 

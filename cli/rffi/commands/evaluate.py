@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from rffi.commands.serve import DataDir
-from rffi.commands.train import Data, Seed, Shuffled, Strangers, Test, open_job
+from rffi.commands.train import Data, Seed, Shuffled, Strangers, Test, open_source
 from rffi.options import AsJson, with_settings
 from rffi.output import print_json, print_table
 
@@ -28,22 +28,22 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Enrol part of a labelled data set, test a model on the rest, and write a report. The gallery is not touched."""
+    source = open_source(data, test, settings)
     import orjson
 
     from rffi_service import admin
     from rffi_service.config import Config
-
-    config = Config.load(data_dir=data_dir)
-    job = open_job(data, test, settings, config.data_dir, seed=seed, strangers=strangers, shuffled=shuffled)
     from rffi_training import jobs
     from rffi_training.evaluation.report import render, summarise
     from rffi_training.evaluation.waveform import received_and_fitted
 
+    config = Config.load(data_dir=data_dir)
     if model is None:
-        bundle = admin.active_bundle(config.data_dir, job.source.protocol())
+        bundle = admin.active_bundle(config.data_dir, source.protocol())
     else:
         with admin.opened(config) as (_, store):
             bundle = store.open(model)
+    job = jobs.Job(source.assuming(bundle.protocol), config.data_dir / "cache", seed, strangers, shuffled)
     out.mkdir(parents=True, exist_ok=True)
     trial = jobs.evaluate(job, bundle)
     summary = summarise(trial, bundle.name, job.source.name)

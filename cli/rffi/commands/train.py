@@ -1,6 +1,7 @@
 """`rffi train`."""
 
 from collections import defaultdict
+from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,9 +14,12 @@ from rffi.output import note, plain, print_json, print_table
 
 if TYPE_CHECKING:
     from rffi_store.bundle import Bundle
+    from rffi_training.data.loading import Source
     from rffi_training.jobs import Job
 
 app = typer.Typer()
+
+TRAINING_PACKAGES = ("torch", "onnx", "onnxscript", "h5py", "matplotlib")
 
 Data = Annotated[
     Path, typer.Argument(help="Labelled SigMF, a folder for each device, a WiSig .pkl or a LoRa_RFFI .h5 file")
@@ -26,16 +30,14 @@ Shuffled = Annotated[bool, typer.Option("--shuffled", help="The papers' protocol
 Seed = Annotated[int, typer.Option(min=0)]
 
 
-def open_job(data: Path, test: Path | None, settings: dict[str, Any], data_dir: Path, **plan: Any) -> "Job":
-    try:
-        from rffi_training.data.loading import Source
-        from rffi_training.jobs import Job
-    except ModuleNotFoundError as error:
-        raise ValueError(f"this command needs {error.name}: pip install 'rffi[train]'") from None
+def open_source(data: Path, test: Path | None, settings: dict[str, Any]) -> "Source":
+    if missing := [name for name in TRAINING_PACKAGES if not find_spec(name)]:
+        raise ValueError(f"this command needs {', '.join(missing)}: pip install 'rffi[train]'")
     if "channels" in settings or settings.get("spreading_factor") == "auto":
         raise ValueError("labelled data takes one channel and one spreading factor a file")
-    data_dir.mkdir(0o700, parents=True, exist_ok=True)
-    return Job(Source(data, test, settings), data_dir / "cache", **plan)
+    from rffi_training.data.loading import Source
+
+    return Source(data, test, settings)
 
 
 @app.command()
@@ -56,16 +58,15 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Train a model, judge it on held-out bursts, and publish it. Run it again to resume an interrupted run."""
+    source = open_source(data, test, settings)
     from rffi_service import admin
     from rffi_service.config import Config
     from rffi_store.store import ModelStore
-
-    config = Config.load(data_dir=data_dir)
-    job = open_job(data, test, settings, config.data_dir, seed=seed, strangers=strangers, shuffled=shuffled)
     from rffi_training import jobs
     from rffi_training.recipe import load_recipe
 
-    plan = load_recipe(recipe, changes or ())
+    config, plan = Config.load(data_dir=data_dir), load_recipe(recipe, changes or ())
+    job = jobs.Job(source.assuming(plan.front_end.protocol), config.data_dir / "cache", seed, strangers, shuffled)
     if enroll and not job.source.has_samples:
         raise ValueError("--enroll needs captures; WiSig rows are not bursts as a receiver gave them")
     admin.active_bundle(config.data_dir, plan.front_end.protocol)  # sets the folder up, so the starter is number 1

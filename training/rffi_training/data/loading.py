@@ -1,9 +1,10 @@
 """From a path or the simulator, through the front end, to a cached table."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from rffi_radio.errors import RadioError
 from rffi_radio.front_end import FrontEnd, FrontEndSpec
 from rffi_radio.scanning import Piece, Scanner
 from rffi_radio.settings import Protocol
@@ -34,6 +35,16 @@ class Source:
 
     def protocol(self) -> Protocol:
         return next(self.stretches()).settings.protocol if self.has_samples else "wifi"
+
+    def assuming(self, protocol: Protocol) -> "Source":
+        """Supply the protocol where the files do not state one."""
+        try:
+            self.protocol()
+        except RadioError as error:
+            if error.field != "protocol":
+                raise
+            return replace(self, overrides={"protocol": protocol, **self.overrides})
+        return self
 
     def stretches(self) -> Iterator[Stretch]:
         return read_stretches(self.path, self.overrides)

@@ -50,6 +50,8 @@ def split_table(table: Table, strangers: Collection[str] = (), *, shuffled: bool
         notes = ["Shuffled packets share their day and channel with the training packets, which flatters any model."]
     else:
         description, notes = _mark_last_days(table, late)
+    if table.names.silent:
+        notes.append(f"No usable burst was found for {', '.join(table.names.silent)}; `rffi inspect FILE` says why.")
     train = np.flatnonzero(~late & ~np.isin(table.names.devices, list(strangers))[table.device])
     counts = np.bincount(table.device[train])
     if np.count_nonzero(counts) < 2:

@@ -30,17 +30,19 @@ def read_stretches(path: Path, overrides: Mapping[str, object]) -> Iterator[Stre
     if path.suffix.lower() in HDF5_SUFFIXES and path.is_file():
         yield from _lora_rffi(path, overrides)
         return
+    if path.is_file():
+        raise ValueError(f"{path.name} is not a data set: pass a folder of captures, a WiSig .pkl or a LoRa_RFFI .h5")
     for capture, device in labelled_captures(path, overrides):
         for mark in capture.marks if device is None else [Mark(0, capture.sample_count, device)]:
             yield Stretch(_chunks(capture, mark), capture.settings, mark.label, capture.day or NO_DAY)
 
 
 def simulate_stretches(scenes: Sequence[Scene], devices: range, days: range, packets: int) -> Iterator[Stretch]:
-    """Each scene is given a receiver name of its own, so that nothing is compared across scenes."""
-    for (number, scene), device, day in product(enumerate(scenes), devices, days):
+    """Devices and receivers are named for their scene's seed too, since each seed has its own."""
+    for scene, device, day in product(scenes, devices, days):
         recorded = scene.record(device, day, packets)
-        settings = recorded.settings.model_copy(update={"receiver": f"scene-{number}"})
-        yield Stretch([recorded.body()], settings, f"simulated-{number}-{device}", str(day))
+        settings = recorded.settings.model_copy(update={"receiver": f"{scene.settings.receiver}-{scene.seed}"})
+        yield Stretch([recorded.body()], settings, f"simulated-{scene.seed}-{device}", str(day))
 
 
 def _chunks(capture: Capture, mark: Mark) -> Iterator[bytes]:

@@ -33,6 +33,8 @@ class Names(BaseModel):
     days: list[str]
     settings: list[RadioSettings]
     unusable: int
+    silent: list[str]
+    """Devices that had no usable burst, and so have no number."""
 
 
 @dataclass(frozen=True)
@@ -89,11 +91,12 @@ def _write(folder: Path, parts: Iterable[Labelled]) -> None:
     devices: dict[str, int] = {}
     days: dict[str, int] = {}
     settings: dict[RadioSettings, int] = {}
-    tables, measurements, labels, unusable = [], [], [], 0
+    tables, measurements, labels, unusable, seen = [], [], [], 0, set()
     with (folder / "features.f32").open("wb") as features:
         for part in parts:
             bursts = part.bursts.take(part.bursts.usable())
             unusable += len(part.bursts) - len(bursts)
+            seen.add(part.device)
             if not len(bursts):
                 continue
             label = (
@@ -113,7 +116,13 @@ def _write(folder: Path, parts: Iterable[Labelled]) -> None:
         measurements=np.concatenate(measurements),
         labels=np.concatenate(labels),
     )
-    names = Names(devices=list(devices), days=list(days), settings=list(settings), unusable=unusable)
+    names = Names(
+        devices=list(devices),
+        days=list(days),
+        settings=list(settings),
+        unusable=unusable,
+        silent=sorted(seen - devices.keys()),
+    )
     (folder / "names.json").write_text(names.model_dump_json(), "utf-8")
 
 

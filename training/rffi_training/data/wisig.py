@@ -16,10 +16,10 @@ from rffi_training.data.plain_pickle import load_plain
 from rffi_training.data.table import Labelled
 
 SUFFIXES = (".pkl", ".pickle")
-CHANNEL_HZ = 2462e6
+SETTINGS = RadioSettings(protocol="wifi", sample_rate=WISIG_RATE_HZ, center_frequency=2462e6)
 AXES = ("tx_list", "rx_list", "capture_date_list", "equalized_list")
 PERIOD = 20  # of the short training field, in samples of a row
-STEADY = slice(2 * PERIOD, 9 * PERIOD)
+STEADY = slice(25, 165)  # with a period added, still clear of both ends of the field
 
 
 class EqualiserNotHeld(ValueError):
@@ -47,9 +47,7 @@ def read_wisig(path: Path, spec: FrontEndSpec) -> Iterator[Labelled]:
         if spec.equaliser not in held:
             raise EqualiserNotHeld(path, spec.equaliser, held)
         for r, receiver in enumerate(receivers):
-            settings = RadioSettings.parse(
-                dict(protocol="wifi", sample_rate=WISIG_RATE_HZ, center_frequency=CHANNEL_HZ, receiver=str(receiver))
-            )
+            settings = SETTINGS.but(receiver=str(receiver))
             for t, d in np.ndindex(len(devices), len(days)):
                 cell = content["data"][t][r][d]
                 if len(cell) and len(rows := _rows(cell[held.index(spec.equaliser)])):

@@ -80,11 +80,11 @@ def fingerprint_map(axes: Axes, trial: Trial) -> None:
     points = (trial.embedding - centres.mean(0)) @ directions[[0, min(1, len(directions) - 1)]].T
     colours = colormaps["tab10" if len(devices) <= 10 else "tab20"]
     for number, rows in enumerate(devices):
-        shown = points[rows[:: 1 + len(points) // MOST_POINTS]].T
+        x, y = points[rows[:: 1 + len(points) // MOST_POINTS]].T
         if trial.genuine[rows[0]]:
-            axes.scatter(*shown, s=8, color=colours(number % colours.N), alpha=0.7, linewidths=0)
+            axes.scatter(x, y, s=8, color=colours(number % colours.N), alpha=0.7, linewidths=0)
         else:
-            axes.scatter(*shown, s=10, color="black", marker="x", alpha=0.4, linewidths=0.6)
+            axes.scatter(x, y, s=10, color="black", marker="x", alpha=0.4, linewidths=0.6)
         if len(devices) <= 12:
             box = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 1}
             name = trial.table.names.devices[trial.truth[rows[0]]]

@@ -39,10 +39,16 @@ class Standardise(nn.Module):
 class Shortcut(nn.Module):
     """A linear map beside the deep path: small flaws move the features linearly, on any radio."""
 
-    def __init__(self, deep: nn.Module, length: int, outputs: int) -> None:
+    def __init__(self, deep: nn.Sequential, length: int, outputs: int) -> None:
         super().__init__()
         self.deep = deep
         self.linear = nn.Linear(2 * length, outputs, bias=False)
+
+    def start_as(self, directions: Tensor) -> None:
+        """Take the first of [direction, input] as the linear map, and quieten the deep path."""
+        self.linear.weight.copy_(directions[: self.linear.out_features])
+        for parameter in self.deep[-1].parameters():
+            parameter.mul_(0.1)
 
     def forward(self, features: Tensor) -> Tensor:
         return self.linear(features.flatten(1)) + self.deep(features)

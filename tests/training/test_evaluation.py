@@ -1,0 +1,66 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from rffi_store.bundle import starter
+from rffi_training.data.split import split_table
+from rffi_training.evaluation.figures import figures, figures_with_intervals
+from rffi_training.evaluation.gate import objections
+from rffi_training.evaluation.report import look_alikes, render, summarise
+from rffi_training.evaluation.trial import run_trial
+from rffi_training.starters import held_out
+
+
+@pytest.fixture(scope="module")
+def trial(fleet, cache):
+    return run_trial(starter("wifi"), fleet, split_table(fleet, fleet.names.devices[4:]), cache)
+
+
+@pytest.mark.parametrize("protocol", ["wifi", "lora"])
+def test_the_starters_embedding_alone_names_unseen_devices_on_another_day(protocol, cache):
+    assert starter(protocol).manifest.held_out.figures["accuracy"] >= 0.9
+    assert held_out(starter(protocol), 1, cache).figures["accuracy"] >= 0.9
+
+
+def test_figures_and_intervals_when_one_device_is_always_taken_for_another(trial):
+    confused = replace(trial, named=np.where(trial.truth == 1, 0, trial.truth))
+    found = figures(confused)
+    expected = {"accuracy": 3 / 4, "recall": 3 / 4, "precision": (1 / 2 + 0 + 2) / 4, "f1": (2 / 3 + 0 + 2) / 4}
+    assert {name: found[name] for name in expected} == pytest.approx(expected)
+    # Of four devices drawn, the bad one comes up three times or more in 5% of draws, and never in 32%.
+    assert figures_with_intervals(confused)["accuracy"] == (0.75, 0.25, 1)
+
+
+def test_retuning_moves_only_the_strangers_and_helps_them(trial):
+    moved = trial.retuned.score - trial.verdicts.score
+    assert not moved[trial.genuine].any()
+    assert moved[~trial.genuine].mean() > 0
+
+
+def test_look_alikes_are_measured_in_standard_deviations(trial):
+    centres = np.array([0.0, 50, 53, 100, 200, 300])[trial.truth]
+    spread = np.resize([-1.0, 1.0], len(centres))
+    closest = look_alikes(replace(trial, embedding=np.stack([centres + spread, 9 * spread], 1)))[0]
+    assert closest["devices"] == trial.table.names.devices[1:3]
+    assert closest["separation"] == pytest.approx(3)
+
+
+def test_the_report_stands_alone_and_keeps_names_as_text(trial):
+    names = trial.table.names.model_copy(update={"devices": [f"<b>$\\x{n}$" for n in range(6)]})
+    renamed = replace(trial, table=replace(trial.table, names=names))
+    page = render(renamed, summarise(renamed, "wifi/1", "<i>"), None)
+    assert page.count('src="data:image/png') == page.count("src=") == 5
+    assert "&lt;b&gt;" in page
+    assert "<b>" not in page
+    assert "<i>" not in page
+
+
+def test_the_gate_objects_to_worse_or_unmeasured_rejection():
+    active = {"eer": 0.02, "strangers_accepted": 0.01, "retuned_eer": 0.1, "retuned_accepted": 0.05}
+    assert objections(active | {"eer": 0.025, "retuned_eer": 0}, active, "wifi/1") == []
+    assert objections(active | {"retuned_eer": 0.3}, active, "wifi/1") == [
+        "retuned_eer is 30.0%, against 10.0% for wifi/1"
+    ]
+    assert "keep_cfo" in objections({"eer": 0, "strangers_accepted": 0}, active, "wifi/1")[0]
+    assert "no device was held out" in objections({"accuracy": 1}, active, "wifi/1")[0]
