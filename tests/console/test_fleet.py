@@ -17,7 +17,7 @@ def test_the_fleet_shows_quality_look_alikes_and_history(api, page):
     api.enrol(2, device_id="twin", force=True)
     sign_in(page, "fleet")
     expected = [
-        "radio-0Active.*(just now|ago).*One day24 bursts",
+        "radio-0Active.*(just now|ago).*Single day24 bursts",
         "radio-1Pending.*never.*Too few bursts",
         "radio-2",
         "twin",

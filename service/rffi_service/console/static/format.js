@@ -19,7 +19,10 @@ export const number = (value) => whole.format(value);
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const score = orNone((value) => value.toFixed(1));
 export const decibels = orNone((value) => `${value.toFixed(0)} dB`);
-export const percent = orNone((share) => `${(100 * share).toFixed(1)}%`);
+/** A share that is nearly none or nearly all gets a second decimal. */
+export const percent = orNone(
+  (share) => `${(100 * share).toFixed(share % 1 && Math.abs(share - 0.5) > 0.49 ? 2 : 1)}%`,
+);
 
 export const hertz = orNone((value, digits = 4) => {
   const [size, unit] = scaled(value, [
@@ -36,7 +39,7 @@ export const offset = orNone(
 );
 
 export const duration = orNone((seconds, digits = 3) => {
-  const [size, unit] = scaled(seconds, [
+  const [size, unit] = scaled(trimmed(seconds, digits), [
     [1, "s"],
     [1e-3, "ms"],
     [1e-6, "µs"],

@@ -76,6 +76,6 @@ const WEAK_DB = 15;
 export function quality({ pending, snr_db, days }) {
   if (pending) return { rank: 0, name: "Too few bursts", tone: "bad", advice: "Enrol more before it can be accepted." };
   if (snr_db < WEAK_DB) return { rank: 1, name: "Weak signal", tone: "unsure", advice: "Enrol it again from closer." };
-  if (days < 2) return { rank: 2, name: "One day", tone: "plain", advice: "A second day shows how it varies." };
+  if (days < 2) return { rank: 2, name: "Single day", tone: "plain", advice: "A second day shows how it varies." };
   return { rank: 3, name: "Good", tone: "good", advice: "" };
 }

@@ -24,6 +24,7 @@ const COLUMNS = [
 
 const VERDICTS_COLUMN = {
   title: "Verdicts, burst by burst",
+  kind: "prose",
   cell: ({ bursts }) =>
     [
       ...Map.groupBy(

@@ -192,8 +192,10 @@ export function fleetPage({ query, signal }) {
       map.show(matching);
       return map;
     };
-    const pairs = async () =>
-      lookAlikes(pairsOf(await checks), "None of the devices that were tried passes as another.");
+    const pairs = async () => {
+      const tried = (await checks).reduce((sum, check) => sum + check.devices, 0);
+      return lookAlikes(pairsOf(await checks), `${count(tried, "device")} tried against the rest.`);
+    };
     const waiting = "Trying each device against the others…";
     fill(side, card("Map of fingerprints", later(drawMap)), card("Look-alikes", later(pairs, waiting)));
     fill(

@@ -70,9 +70,15 @@ export function fingerprintMap(maps, signal) {
       );
     Object.assign(ctx, { globalAlpha: 1, fillStyle: colour("ink"), textAlign: "center", textBaseline: "bottom" });
     ctx.font = font(12 * uPlot.pxRatio);
+    const named = [];
     for (const [id, at] of lit.length <= MOST_NAMED ? lit : []) {
-      const [x, y] = place(at);
-      ctx.fillText(id.length > 20 ? `${id.slice(0, 19)}…` : id, x, y - 6 * uPlot.pxRatio);
+      const [[x, y], text] = [place(at), id.length > 20 ? `${id.slice(0, 19)}…` : id];
+      const half = ctx.measureText(text).width / 2;
+      const overlaps = (other) =>
+        Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < 13 * uPlot.pxRatio;
+      if (named.some(overlaps)) continue;
+      named.push({ x, y, half });
+      ctx.fillText(text, x, y - 6 * uPlot.pxRatio);
     }
     ctx.restore();
   }

@@ -21,7 +21,11 @@ export const VERDICT_COLUMNS = [
   },
   { title: "Decision", kind: "tight", cell: ({ verdict }) => badge(DECISIONS[verdict.decision]) },
   { title: "Device", cell: ({ device_id }) => (device_id ? deviceLink(device_id) : h("span.quiet", "–")) },
-  { title: "Why", cell: (event) => [explain(event.verdict, event.device_id), h("span.quiet", aside(event))] },
+  {
+    title: "Why",
+    kind: "prose",
+    cell: (event) => [explain(event.verdict, event.device_id), h("span.quiet", aside(event))],
+  },
   { title: "Score", kind: "number", cell: (event) => score(scoreOf(event)) },
   { title: "SNR", kind: "number", cell: ({ verdict }) => decibels(verdict.bursts[0]?.snr_db) },
   { title: "Carrier offset", kind: "number", cell: ({ verdict }) => offset(verdict.bursts[0]?.cfo_hz) },
@@ -69,7 +73,9 @@ function showVerdict(event) {
     }),
     verdict.candidates.length > 0 && [
       table("Candidates", candidates, verdict.candidates),
-      note("A score is a log-likelihood ratio: above zero the device is likelier than a stranger."),
+      note(
+        "A score is a log-likelihood ratio: above zero, the device is likelier than a stranger. Acceptance takes more than that, and more in a larger fleet.",
+      ),
     ],
     verdict.bursts.length > 0 && table("Bursts", bursts, verdict.bursts),
   ]);
