@@ -2811,6 +2811,11 @@ components:
         snr_db:
           type: number
           title: Snr Db
+        nearest:
+          anyOf:
+          - $ref: '#/components/schemas/Candidate'
+          - type: 'null'
+          description: The first candidate of its middling burst, by score
       type: object
       required:
       - protocol
@@ -2821,6 +2826,7 @@ components:
       - last_seen
       - cfo_hz
       - snr_db
+      - nearest
       title: Stranger
     Strangers:
       properties:

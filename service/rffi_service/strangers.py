@@ -6,8 +6,9 @@ from datetime import datetime
 from typing import NamedTuple
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from rffi_matching.gallery import Candidate
 from rffi_matching.grouping import group_bursts
 from rffi_matching.templates import Context
 from rffi_radio.bursts import Bursts
@@ -34,6 +35,7 @@ class Stranger(BaseModel):
     last_seen: datetime
     cfo_hz: float
     snr_db: float
+    nearest: Candidate | None = Field(description="The first candidate of its middling burst, by score")
 
 
 def recurring_strangers(lane: Lane, unknowns: Iterable[Unknown]) -> list[Stranger]:
@@ -46,12 +48,15 @@ def recurring_strangers(lane: Lane, unknowns: Iterable[Unknown]) -> list[Strange
     for context, heard in by_context.items():
         bursts, times = Bursts.join([one.burst for one in heard]), np.array([one.time for one in heard])
         prints = model.fingerprint_at(bursts, np.array([one.settings.carrier_hz or 0.0 for one in heard]))
-        still = np.flatnonzero([match.reason == "unknown_transmitter" for match in lane.gallery.match(context, prints)])
+        matches = lane.gallery.match(context, prints)
+        still = np.flatnonzero([match.reason == "unknown_transmitter" for match in matches])
         groups = group_bursts(model.calibration.of(context.setting), prints[still])
         for group in range(groups.max(initial=-1) + 1):
             own = still[groups == group]
             if len(own) > 1:
                 seen = {"bursts": len(own), "first_seen": times[own].min(), "last_seen": times[own].max()}
                 radio = {"cfo_hz": np.median(bursts.cfo_hz[own]), "snr_db": np.median(bursts.snr_db[own])}
-                strangers.append(Stranger(protocol=model.protocol, **context._asdict(), **seen, **radio))
+                firsts = sorted((c for at in own for c in matches[at].candidates[:1]), key=lambda c: c["score"])
+                near = firsts[len(firsts) // 2] if firsts else None
+                strangers.append(Stranger(protocol=model.protocol, **context._asdict(), **seen, **radio, nearest=near))
     return strangers

@@ -60,6 +60,7 @@ def test_strangers_are_grouped_by_radio(api, page):
     sign_in(page, "strangers")
     strangers = rows(page, "Strangers")
     expect(strangers.locator("td:nth-child(3)")).to_have_text(["9", "5"])
+    expect(strangers.get_by_role("link")).to_have_text(["radio-0"] * 2)
     shown_khz = float(strangers.first.locator("td").first.inner_text().removesuffix(" kHz"))
     assert abs(1e3 * shown_khz - np.median(usual_scene("wifi").record(1, 0, 9).cfo_hz)) < 1000
 

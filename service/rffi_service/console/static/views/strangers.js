@@ -2,8 +2,8 @@
 
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
-import { decibels, moment, number, offset } from "../format.js";
-import { card, empty, heading, loading, note, since, table } from "../parts.js";
+import { decibels, moment, number, offset, score } from "../format.js";
+import { badge, card, deviceLink, empty, heading, loading, note, since, table } from "../parts.js";
 import { poll } from "../polling.js";
 import { contextName } from "./look-alikes.js";
 
@@ -17,19 +17,27 @@ function span({ first_seen, last_seen }, start) {
   return h("span.span", { title: `${moment(first_seen)} to ${moment(last_seen)}` }, bar);
 }
 
+/** An enrolled device's own rejected bursts form a group too, which scores above zero against it. */
+const describeNearest = ({ device_id, score: value }) => [
+  deviceLink(device_id),
+  h("small", ` score ${score(value)} `),
+  value > 0 && badge({ name: "May be this device", tone: "unsure" }),
+];
+
 function strangersTable(strangers) {
   const start = Math.min(...strangers.map((stranger) => Date.parse(stranger.first_seen)));
   const columns = [
     { title: "Carrier offset", kind: "tight", cell: (stranger) => h("strong", offset(stranger.cfo_hz)) },
     {
       title: "Heard on",
-      cell: (stranger) => [contextName(stranger), h("small.labels", stranger.addresses?.join(" · "))],
+      cell: (stranger) => contextName(stranger),
     },
     { title: "Bursts", kind: "number", cell: (stranger) => number(stranger.bursts) },
     { title: "SNR", kind: "number", cell: (stranger) => decibels(stranger.snr_db) },
     { title: "First heard", kind: "number", cell: (stranger) => since(stranger.first_seen) },
     { title: "Present, until now", cell: (stranger) => span(stranger, start) },
     { title: "Last heard", kind: "tight", cell: (stranger) => since(stranger.last_seen) },
+    { title: "Nearest enrolled device", cell: ({ nearest }) => (nearest ? describeNearest(nearest) : "–") },
   ];
   return table("Strangers", columns, strangers.slice(0, MOST_ROWS));
 }
