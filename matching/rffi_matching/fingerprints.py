@@ -26,7 +26,7 @@ def shapes(fingerprints: Fingerprints) -> Floats:
     return fingerprints[:, SHAPE_FROM:].astype(np.float64)
 
 
-def noise_powers(fingerprints: Fingerprints) -> Floats:
+def noise_powers(fingerprints: Floats) -> Floats:
     """Each burst's noise power over its signal power."""
     return 10 ** (-fingerprints[:, SNR_DB].astype(np.float64) / 10)
 

@@ -8,13 +8,12 @@ from itertools import combinations
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.linalg import eigh
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from rffi_matching.calibration import Variation
 from rffi_matching.fingerprints import Fingerprints, Floats, Ints, noise_powers, offsets_at, shapes
-from rffi_matching.space import noise_metric
+from rffi_matching.space import noise_metric, ratios_and_axes
 
 STRAY = -1
 SMALLEST_GROUP = 3
@@ -66,7 +65,7 @@ def split_transmitters(variation: Variation, fingerprints: Fingerprints) -> tupl
     bands = np.empty(len(offsets), int)
     bands[order] = np.r_[0, np.cumsum(np.diff(offsets[order]) > OFFSET_GAP)]
     within = variation.packet + variation.day + (typical + 1e-3) * noise_metric(variation)
-    points = np.column_stack([shapes(fingerprints) @ eigh(variation.device, within)[1][:, -AXES:], offsets])
+    points = np.column_stack([shapes(fingerprints) @ ratios_and_axes(variation.device, within)[1][:, -AXES:], offsets])
     clusters = np.empty(len(offsets), int)
     for members in np.split(order, np.flatnonzero(np.diff(bands[order])) + 1):
         clusters[members] = _clusters(points[members])

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import eigh
 
 from rffi_matching.calibration import Variation
 from rffi_matching.fingerprints import SHAPE_FROM, SNR_DB, Fingerprints, Floats, noise_powers
@@ -17,7 +16,8 @@ from rffi_matching.templates import Template
 
 SNRS_DB = np.array([40, 34, 30, 27, 24, 21, 18, 15, 12, 9, 6, 3, 0, -4], np.float32)
 FEWEST_AXES, MOST_AXES = 6, 24
-LEAST_RATIO = 0.4  # of the variance between devices to that within one, for an axis to be kept
+# An axis is kept if devices differ along it by this share of one device's variance: more, while that is only assumed.
+LEAST_RATIO, LEAST_ASSUMED_RATIO = 0.1, 0.8
 POOLED_BURSTS = 3000  # how much of the gallery is read to learn how its packets vary
 RUN_BURSTS = 10  # the mean of this many in a row shows a device's drift
 PRIOR_BURSTS = 100  # the calibration counts as this many bursts
@@ -39,6 +39,13 @@ class Space(NamedTuple):
         return (fingerprints[:, SHAPE_FROM:] - self.centre) @ self.axes.T
 
 
+def ratios_and_axes(signal: Floats, noise: Floats) -> tuple[Floats, Floats]:
+    """Solve signal v = ratio * noise v, lowest ratio first. SciPy's solver would hold the GIL, and so the requests."""
+    whitener = np.linalg.inv(np.linalg.cholesky(noise))
+    ratios, vectors = np.linalg.eigh(whitener @ signal @ whitener.T)
+    return ratios, whitener.T @ vectors
+
+
 def noise_metric(variation: Variation) -> Floats:
     """The noise covariance, kept well clear of singular: the embedding is nearly linear in the measurements."""
     own = np.diag(variation.noise)
@@ -47,7 +54,7 @@ def noise_metric(variation: Variation) -> Floats:
 
 def _beyond_noise(rows: Floats, noise: Floats, freedom: float) -> Floats:
     """The covariance of `rows` less `noise`, in the directions where sampling error cannot explain it."""
-    values, vectors = eigh(rows.T @ rows / freedom, noise)
+    values, vectors = ratios_and_axes(rows.T @ rows / freedom, noise)
     real = values > (1 + np.sqrt(len(noise) / freedom)) ** 2
     directions = noise @ vectors[:, real]
     return (directions * (values[real] - 1)) @ directions.T
@@ -57,8 +64,8 @@ def _observed(templates: Sequence[Template], noise: Floats) -> tuple[Floats, Flo
     """How the gallery's own bursts vary beyond noise, in all and slowly; and their degrees of freedom."""
     rows, runs, powers, freedom = [], [], [], 0
     for template in sorted(templates, key=lambda template: (-template.bursts, template.device_id)):
-        power = noise_powers(template.sample())
-        usual = np.median(power)
+        power = noise_powers(template.deviations) * 10 ** (-template.snr_db / 10)
+        usual = np.sort(power)[len(power) // 2]
         # Bursts much noisier than the rest would pass their noise off as variation.
         rows.append(template.deviations[:, SHAPE_FROM:] * np.sqrt(np.minimum(1, usual / power))[:, None])
         powers.append(np.minimum(power, usual))
@@ -94,8 +101,9 @@ def fit_space(variation: Variation, templates: Sequence[Template], means: Finger
     enrolled_noise = 10 ** (-float(np.median(means[:, SNR_DB])) / 10)
     template_noise = enrolled_noise / np.median([template.bursts for template in templates])
 
-    ratios, axes = eigh(between, steady + max(enrolled_noise, 3e-3) * noise)
-    axes = axes[:, ::-1][:, : np.clip(np.sum(ratios > LEAST_RATIO), FEWEST_AXES, MOST_AXES)]
+    ratios, axes = ratios_and_axes(between, steady + max(enrolled_noise, 3e-3) * noise)
+    kept = np.sum(ratios > LEAST_RATIO + LEAST_ASSUMED_RATIO * assumed)
+    axes = axes[:, ::-1][:, : np.clip(kept, FEWEST_AXES, MOST_AXES)]
     between, steady, noise, day, one_model, drift = (
         axes.T @ matrix @ axes for matrix in (between, steady, noise, variation.day, variation.device, drift)
     )

@@ -57,7 +57,7 @@ def decode(data: Buffer, datatype: Datatype) -> Samples:
         if zero:
             scaled -= np.float32(zero / full_scale)
         return scaled.view(np.complex64)
-    if not np.abs(values).max() <= LARGEST_PLAUSIBLE:
+    if not float(np.vdot(values, values)) <= LARGEST_PLAUSIBLE**2 * len(values):
         raise RadioError("datatype", f"read as {datatype}, the samples hold NaN, infinity or values past 1e12")
     return values.astype(np.float32, copy=False).view(np.complex64)
 
