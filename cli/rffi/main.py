@@ -19,6 +19,8 @@ for module in pkgutil.iter_modules(commands.__path__):
 
 def main() -> None:
     """Run the command; a fault in the user's input or surroundings is one line and exit status 1."""
+    # httpx loads its own command line unless that fails, which takes a third of a client command's time.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     try:
         app()
     except (ValueError, OSError) as error:

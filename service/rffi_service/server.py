@@ -20,6 +20,7 @@ from rffi_service import admin
 from rffi_service.api import create_app
 from rffi_service.config import Config
 from rffi_service.logs import LOGGING, log
+from rffi_service.memory import reuse_freed_memory
 from rffi_service.metrics import SHARED_FOLDER_VARIABLE
 from rffi_service.web.connection import GuardedConnection
 from rffi_service.worker import Worker
@@ -79,6 +80,7 @@ def _load_app(config: Config) -> ASGIApp:
     gc.collect()
     gc.freeze()
     gc.set_threshold(20_000, 10, 10)
+    reuse_freed_memory()
     return app
 
 

@@ -1,8 +1,6 @@
 """Everything that one serving process holds."""
 
 import asyncio
-import ctypes
-import platform
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import TypeVar
@@ -16,6 +14,7 @@ from rffi_service.database.events import read_mark
 from rffi_service.follower import Follower
 from rffi_service.journal import Journal
 from rffi_service.lanes import Lane
+from rffi_service.memory import return_freed_memory
 from rffi_service.metrics import Metrics
 from rffi_service.problems import Problem
 from rffi_service.threads import background_pool
@@ -102,6 +101,5 @@ class Worker:
 
     def release(self, size: int) -> None:
         self._held_bytes -= size
-        if size > TRIM_AFTER_BYTES and platform.libc_ver()[0] == "glibc":
-            # glibc would keep what a large request freed, hundreds of megabytes, for as long as the process lives.
-            self._pool.submit(ctypes.CDLL(None).malloc_trim, 0)
+        if size > TRIM_AFTER_BYTES:
+            self._pool.submit(return_freed_memory)

@@ -1,8 +1,7 @@
 """Samples as a client sends them (raw, JSON or files) behind one interface."""
 
-import binascii
 import shutil
-from array import array
+import struct
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from itertools import chain
@@ -11,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Protocol
 
 import orjson
+import pybase64
 from starlette.datastructures import FormData, Headers, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 
@@ -49,13 +49,14 @@ class RawUpload:
         return await self._call.read(min(self._limit, self._call.worker.config.max_body_mb * MEGABYTE))
 
     async def chunks(self) -> AsyncIterator[bytes]:
-        pending = bytearray()
+        pending, size = [], 0
         async for chunk in self._call.stream(self._limit):
-            pending += chunk
-            if len(pending) >= CHUNK_BYTES:
-                yield bytes(pending)
-                pending.clear()
-        yield bytes(pending)
+            pending.append(chunk)
+            size += len(chunk)
+            if size >= CHUNK_BYTES:
+                yield b"".join(pending)
+                pending, size = [], 0
+        yield b"".join(pending)
 
 
 class JsonUpload:
@@ -143,7 +144,7 @@ def _from_json(text: bytes | bytearray, query: bytes, kind: type[Kind]) -> tuple
 
 def _from_base64(samples: Any) -> bytes:
     try:
-        return binascii.a2b_base64(samples.replace("\n", "").replace("\r", ""), strict_mode=True)
+        return pybase64.b64decode(samples.replace("\n", "").replace("\r", ""), validate=True)
     except (AttributeError, ValueError):
         raise Problem(422, "samples", "must be a string of base64") from None
 
@@ -151,8 +152,8 @@ def _from_base64(samples: Any) -> bytes:
 def _from_pairs(pairs: Any) -> bytes:
     try:
         if isinstance(pairs, list) and set(map(len, pairs)) <= {2}:
-            return array("f", chain.from_iterable(pairs)).tobytes()
-    except TypeError:
+            return struct.pack(f"<{2 * len(pairs)}f", *chain.from_iterable(pairs))
+    except (TypeError, OverflowError, struct.error):
         pass
     raise Problem(422, "iq", "must be a list of [i, q] pairs of numbers")
 

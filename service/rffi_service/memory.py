@@ -1,0 +1,23 @@
+"""When glibc's allocator keeps freed memory, and when it gives it back. Other allocators are left as they are."""
+
+import ctypes
+import platform
+
+from rffi_service.config import MEGABYTE
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+
+_glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def reuse_freed_memory() -> None:
+    """Keep the arrays of one request for the next: faulting their pages in anew doubles the cost of an SF12 packet."""
+    if _glibc:
+        _glibc.mallopt(M_MMAP_THRESHOLD, 16 * MEGABYTE)
+        _glibc.mallopt(M_TRIM_THRESHOLD, 32 * MEGABYTE)
+
+
+def return_freed_memory() -> None:
+    """What a large request freed, hundreds of megabytes, would otherwise stay for as long as the process lives."""
+    if _glibc:
+        _glibc.malloc_trim(0)
