@@ -116,7 +116,8 @@ def test_strangers_that_come_back_are_grouped_until_they_are_enrolled(serve):
     assert 24 < busy["bursts"] <= 48 and 12 < quiet["bursts"] <= 24
     assert busy["cfo_hz"] == pytest.approx(api.identify(0)["bursts"][0]["cfo_hz"], abs=3000)
     api.send_samples("/enroll", recording("wifi", 0, 0, 48), device_id="a").raise_for_status()
-    assert api.get("/strangers").json()["strangers"][0] == quiet
+    left = api.get("/strangers").json()["strangers"][0]
+    assert left | {"nearest": None} == quiet and left["nearest"]["device_id"] == "a"
 
 
 def test_a_reference_device_tracks_the_receivers_drift_for_every_worker(serve):

@@ -21,7 +21,7 @@ function span({ first_seen, last_seen }, start) {
 const describeNearest = ({ device_id, score: value }) => [
   deviceLink(device_id),
   h("small", ` score ${score(value)} `),
-  value > 0 && badge({ name: "May be this device", tone: "unsure" }),
+  value > 0 && badge({ name: "Itself, or a look-alike", tone: "unsure" }),
 ];
 
 function strangersTable(strangers) {

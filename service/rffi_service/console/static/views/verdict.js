@@ -6,7 +6,7 @@ import { clock, decibels, moment, number, offset, percent, protocol, score } fro
 import { badge, deviceLink, facts, note, table } from "../parts.js";
 import { DECISIONS, REASONS, explain } from "../words.js";
 
-const addressOf = (event) => event.verdict.claimed_address ?? event.claimed_address ?? event.details.claimed_address;
+const addressOf = (event) => event.verdict.claimed_address ?? event.claimed_address;
 
 export const VERDICT_COLUMNS = [
   {
