@@ -43,8 +43,13 @@ def test_oversized_bodies_are_refused_however_they_come(serve):
 
     body, settings = recording("lora", 0, 0, 24)
     for query in (settings, {name: value for name, value in settings.items() if name != "packet_samples"}):
-        for path in ("/identify", "/scan"):
-            assert api.send_samples(path, (body, query)).status_code == 413
+        for path, options in (
+            ("/identify", {}),
+            ("/scan", {}),
+            ("/scan", {"group": True}),
+            ("/enroll", {"device_id": "a"}),
+        ):
+            assert api.send_samples(path, (body, query), **options).status_code == 413
 
 
 def test_an_archive_may_not_expand_past_the_body_limit(serve):

@@ -9,7 +9,7 @@ from rffi_radio.settings import RadioSettings
 from rffi_service.database.enrolments import Attempt, Receipt, earlier_receipt, request_digest
 from rffi_service.problems import Problem
 from rffi_service.routes.devices import State, state_of
-from rffi_service.routes.verdicts import check_burst_count, check_packet_count
+from rffi_service.web.burst_limit import check_body, check_packet_count
 from rffi_service.web.call import Call
 from rffi_service.web.parameters import EnrollOptions
 from rffi_service.web.uploads import open_upload
@@ -68,11 +68,11 @@ async def _store(
     call: Call, options: EnrollOptions, settings: RadioSettings, body: Buffer, attempt: Attempt | None
 ) -> Receipt:
     worker, device_id, force = call.worker, options.device_id, options.force
+    await worker.compute(lambda: check_body(body, settings, worker.config.max_bursts))
     lane = (await worker.follower.current()).lanes[settings.protocol]
     enrolment = await worker.compute(
         lambda: prepare_enrolment(lane.model, lane.gallery, device_id, body, settings, force=force, group=options.group)
     )
-    check_burst_count(len(enrolment.excerpts), worker.config.max_bursts)
     return await worker.change(
         lambda connection: lane.enrol(connection, call.actor, device_id, enrolment, force, attempt)
     )

@@ -14,7 +14,7 @@ from rffi_radio.files.contents import Contents
 from rffi_radio.plans import preamble_samples
 from rffi_radio.samples import Buffer, bytes_per_sample, count_samples
 from rffi_radio.settings import RadioSettings
-from rffi_service.routes.verdicts import check_burst_count, check_packet_count
+from rffi_service.web.burst_limit import check_body, check_packet_count
 from rffi_service.web.call import Call
 from rffi_service.web.parameters import Options
 from rffi_service.web.uploads import open_upload
@@ -64,10 +64,10 @@ async def inspect(call: Call) -> bytes:
 
 
 def _inspect(model: Model, body: Buffer, settings: RadioSettings, options: InspectOptions, most: int) -> Inspection:
+    check_body(body, settings, most)
     capture = _as_capture(body, settings)
     picture = _draw(capture, options)
     bursts, groups = group_capture(model, body, settings)
-    check_burst_count(len(bursts), most)
     found = [
         FoundBurst(
             start_sample=round(row[START]), snr_db=row[SNR_DB], cfo_hz=row[CFO_HZ], fault=fault_of(row), group=group

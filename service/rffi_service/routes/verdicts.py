@@ -6,12 +6,11 @@ from functools import partial
 from pydantic import BaseModel
 
 from rffi_radio.bursts import Bursts
-from rffi_radio.samples import bytes_per_sample, count_samples
+from rffi_radio.samples import count_samples
 from rffi_radio.scanning import Piece, Scanner
-from rffi_radio.settings import RadioSettings
 from rffi_service.journal import Origin
 from rffi_service.lanes import Lane
-from rffi_service.problems import Problem
+from rffi_service.web.burst_limit import check_body, check_burst_count, check_packet_count
 from rffi_service.web.call import Call
 from rffi_service.web.parameters import Options, ScanOptions, VerifyOptions, parse_query
 from rffi_service.web.uploads import RAW, Upload, media_type, open_upload
@@ -93,12 +92,11 @@ async def _scan_stream(call: Call, upload: Upload, origin: Origin) -> bytes:
 
 async def _scan_groups(call: Call, upload: Upload, origin: Origin) -> bytes:
     worker, settings, body = call.worker, upload.settings, await upload.read()
-    check_packet_count(len(body), settings, worker.config.max_bursts)
     lane = (await worker.follower.current()).lanes[settings.protocol]
 
     def judge() -> bytes:
+        check_body(body, settings, worker.config.max_bursts)
         bursts, groups = group_capture(lane.model, body, settings)
-        check_burst_count(len(bursts), worker.config.max_bursts)
         answers = scan(lane.model, lane.gallery, bursts, settings)
         for result, group in zip(answers, groups.tolist(), strict=True):
             result.verdict["bursts"][0]["group"] = group
@@ -133,14 +131,3 @@ async def _stream(call: Call, upload: Upload, most: int, take: Callable[[Lane, B
         await step(partial(scanner.feed, chunk))
     await step(scanner.finish)
     return lane
-
-
-def check_packet_count(size: int, settings: RadioSettings, most: int) -> None:
-    """Refuse early where the body's size already tells how many bursts it holds."""
-    if settings.packet_samples:
-        check_burst_count(size // bytes_per_sample(settings.datatype) // settings.packet_samples, most)
-
-
-def check_burst_count(count: int, most: int) -> None:
-    if count > most:
-        raise Problem(413, "body", f"holds over {most:,} bursts, this call's limit; send it in parts")
