@@ -3,10 +3,14 @@
 local requests, turn = {}, 0
 
 function init(args)
-  local file, size, pause_ms = io.open(args[1], "rb"), tonumber(args[2]), tonumber(args[3])
-  local headers = {Authorization = "Bearer " .. args[4], ["Content-Type"] = args[5]}
+  local file, headers = io.open(args[1], "rb"), {Authorization = "Bearer " .. args[2], ["Content-Type"] = args[3]}
+  local size, connecting, pause_ms, lead_ms = tonumber(args[4]), tonumber(args[5]), tonumber(args[6]), tonumber(args[7])
   for body in function() return file:read(size) end do table.insert(requests, wrk.format("POST", nil, headers, body)) end
-  if pause_ms > 0 then delay = function() return -pause_ms * math.log(1 - math.random()) + 0.5 end end
+  if pause_ms == 0 then return end
+  function delay()
+    connecting = connecting - 1
+    return (connecting >= 0 and lead_ms or 0) - pause_ms * math.log(1 - math.random()) + 0.5
+  end
 end
 
 function request()

@@ -15,6 +15,7 @@ from benchmarks.streams import processor_seconds
 from tests.service.harness import ADMIN_KEY, RAW
 
 SATURATING = 64  # connections
+CONNECTING_S = 0.1  # paced requests start after this, so that they do not queue behind wrk's connecting
 SERVER_CORE, CLIENT_CORE = min(os.sched_getaffinity(0)), max(os.sched_getaffinity(0))
 PINNED = ("taskset", "--cpu-list", str(SERVER_CORE))
 
@@ -75,13 +76,14 @@ class Requests(NamedTuple):
         with NamedTemporaryFile() as file:
             file.writelines(self.bodies)
             file.flush()
-            script = file.name, len(self.bodies[0]), per_s and 1e3 * connections / per_s, ADMIN_KEY, self.media_type
+            pause_ms, lead_s = (1e3 * connections / per_s, CONNECTING_S) if per_s else (0, 0)
+            script = file.name, ADMIN_KEY, self.media_type, len(self.bodies[0]), connections, pause_ms, 1e3 * lead_s
             before = family_seconds(server.pid)
             output = subprocess.check_output(["wrk", *options, url, "--", *map(str, script)], text=True)
-        failed, *figures = json.loads(output.splitlines()[-1])
-        if failed or not figures[0]:
-            raise SystemExit(f"{path}: {failed} requests failed, and {figures[0]} were answered")
-        load = Load(*figures, family_seconds(server.pid) - before)
+        failed, answered, elapsed_s, *percentiles = json.loads(output.splitlines()[-1])
+        if failed or not answered:
+            raise SystemExit(f"{path}: {failed} requests failed, and {answered} were answered")
+        load = Load(answered, elapsed_s - lead_s, *percentiles, family_seconds(server.pid) - before)
         time.sleep(load.p99_s)  # for the requests that wrk left behind, which would take the next server's time
         return load
 

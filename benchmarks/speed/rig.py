@@ -92,11 +92,13 @@ class Rig(ExitStack):
         """Start a module of `peers` on the server's core; it ends with `stack`."""
         port = free_port()
         command = [*PINNED, sys.executable, "-m", f"benchmarks.speed.peers.{module}", str(port), *map(str, arguments)]
-        process = stack.enter_context(subprocess.Popen(command))
+        log = self.folder / f"{module}.log"
+        with log.open("w") as file:
+            process = stack.enter_context(subprocess.Popen(command, stdout=file, stderr=file))
         stack.callback(process.terminate)
 
         def listening() -> bool:
-            assert process.poll() is None, f"{module} did not start"
+            assert process.poll() is None, log.read_text()
             with Api(port) as api, suppress(httpx.TransportError):
                 return bool(api.get("/"))
             return False

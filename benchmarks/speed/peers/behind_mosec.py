@@ -7,6 +7,7 @@ key, read no query and log no verdict, all of which favours them.
 import gc
 import os
 import sys
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,7 @@ from rffi_store.pipeline import Question, answer, find_bursts
 from rffi_store.sessions import CpuGraph
 from rffi_training.recipe import load_recipe
 
-BATCHES = (1, 32, 64)
+BATCHES = (1, 8, 32, 64)
 
 
 class Peer(mosec.Worker):
@@ -75,6 +76,7 @@ class Paper(Peer):
 
 if __name__ == "__main__":
     os.environ.update(MOSEC_ADDRESS="127.0.0.1", MOSEC_PORT=sys.argv[1])
+    warnings.filterwarnings("ignore", "IPC data")  # one for each large batch
     server = mosec.Server()
     for worker in (Pipeline, Paper):
         for batch in BATCHES:
