@@ -21,8 +21,10 @@ LEAST_RATIO, LEAST_ASSUMED_RATIO = 0.1, 0.8
 POOLED_BURSTS = 3000  # how much of the gallery is read to learn how its packets vary
 RUN_BURSTS = 10  # the mean of this many in a row shows a device's drift
 PRIOR_BURSTS = 100  # the calibration counts as this many bursts
-PRIOR_DEVICES = 2  # and as this many devices
-DAY_FLOOR = 1.5e-3  # flaws that the calibration never saw move between days by as much as this noise power
+PRIOR_DEVICES = 1  # and as this many devices
+# For what the calibration never saw: between days, each value moves by as much as this noise power, and by this
+# share of its variance between devices.
+DAY_FLOOR, OWN_FLOOR = 2e-3, 0.05
 
 SAME = 3  # the first hypotheses, in which the template's device is the sender
 POPULATION = 3  # the one that places a burst about the gallery's centre, and not about the template
@@ -49,7 +51,7 @@ def ratios_and_axes(signal: Floats, noise: Floats) -> tuple[Floats, Floats]:
 def noise_metric(variation: Variation) -> Floats:
     """The noise covariance, kept well clear of singular: the embedding is nearly linear in the measurements."""
     own = np.diag(variation.noise)
-    return variation.noise + np.diag(0.05 * own + 1e-3 * np.median(own) + 1e-12)
+    return variation.noise + np.diag(0.3 * own + 1e-3 * np.median(own) + 1e-12)
 
 
 def _beyond_noise(rows: Floats, noise: Floats, freedom: float) -> Floats:
@@ -92,7 +94,8 @@ def fit_space(variation: Variation, templates: Sequence[Template], means: Finger
     noise = noise_metric(variation)
     packet, drift, freedom = _observed(templates, noise)
     # The template's day and the burst's both count. One sitting understates the rest, so it counts more.
-    steady = 2 * variation.day + DAY_FLOOR * noise + 1.5 * packet + 5 * drift
+    steady = 2 * variation.day + DAY_FLOOR * noise + 1.5 * packet + 10 * drift
+    steady += OWN_FLOOR * np.diag(np.diag(variation.device))
     steady += variation.packet * PRIOR_BURSTS / (PRIOR_BURSTS + freedom)
     centre = means[:, SHAPE_FROM:].mean(0)
     centred = means[:, SHAPE_FROM:] - centre
@@ -117,7 +120,7 @@ def fit_space(variation: Variation, templates: Sequence[Template], means: Finger
     stranger = [
         (0.7, between * (1 + 1 / len(means))),  # another of the fleet
         (0.1, 2 * one_model),  # one of the template's own model, in a mixed fleet
-        (0.4 * assumed, 0.4 * between),  # of one batch; a large gallery would show such pairs itself
+        (0.25 * assumed, 0.4 * between),  # of one batch; a large gallery would show such pairs itself
         (0.05, 3 * within + 8 * between),  # another kind of radio
     ]
     factors = np.linalg.cholesky(np.stack([within + added for _, added in same + stranger], axis=1))
