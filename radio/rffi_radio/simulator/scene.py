@@ -49,6 +49,7 @@ class Scene:
     temperature_swing_c: float = 10  # each device draws from this range each day
     two_antennas: float = 0  # the share of Wi-Fi devices that have them
     compensated: bool = False  # temperature-compensated oscillators, rather than bare crystals
+    phase_noise_hz: tuple[float, float] | None = None  # in place of the protocol's PHASE_NOISE_HZ
     frame_bytes: int = 32  # of whole frames
     wifi_mode: Mode = SIGNAL_MODE  # of whole frames; 6 Mb/s
 
@@ -138,7 +139,8 @@ class Scene:
                 waveform, start = self._emit(frames[packet] if frames else self._filler(rng), flaws, antenna)
                 sent = transmission.transmit(waveform, rate_hz, flaws)
                 signal = signal + channel.carry(sent, rate_hz, self.doppler_hz, rng)
-            signal *= transmission.phase_noise(len(signal), rate_hz, *PHASE_NOISE_HZ[settings.protocol], rng)
+            linewidth_hz, corner_hz = self.phase_noise_hz or PHASE_NOISE_HZ[settings.protocol]
+            signal *= transmission.phase_noise(len(signal), rate_hz, linewidth_hz, corner_hz, rng)
             signal /= np.sqrt(np.mean(np.abs(signal) ** 2))
             offset = (ppm - radio.ppm) * 1e-6
             cfo_hz[packet] = self._as_handed_on(offset * (settings.carrier_hz or CARRIERS_HZ[settings.protocol]))
@@ -178,6 +180,7 @@ def varied_scene(protocol: Protocol, seed: int, number: int) -> Scene:
             sample_rate=bandwidth * rng.choice([1, 1, 2] if header else [1, 1, 2, 2.4, 4, 4, 8, 8]),
             spreading_factor=7 if header else int(rng.choice([7, 7, 7, 7, 7, 7, 8, 8, 9, 10])),
         )
+    linewidth_hz, corner_hz = PHASE_NOISE_HZ[protocol]
     return Scene(
         settings,
         seed=int(rng.integers(2**32, 2**62)),
@@ -186,4 +189,6 @@ def varied_scene(protocol: Protocol, seed: int, number: int) -> Scene:
         temperature_swing_c=rng.choice([10, 20]),
         two_antennas=rng.choice([0, 0, 0.3]),
         compensated=protocol == "lora" and (settings.segment == "header" or rng.random() < 0.3),
+        # From a quiet loop to an oscillator that runs all but free.
+        phase_noise_hz=(linewidth_hz * 5 ** rng.uniform(-1, 1), corner_hz * 10 ** min(0.3, rng.uniform(-2.5, 1.5))),
     )
