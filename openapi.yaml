@@ -343,6 +343,17 @@ paths:
         schema:
           default: false
           type: boolean
+      - name: decode
+        in: query
+        description: Read each frame's sender address, and verify against its owner
+        schema:
+          default: false
+          type: boolean
+      - name: claimed_addresses
+        in: query
+        description: 'In place of `decode`, with `packet_samples`: each packet''s address, or `-`, with commas between'
+        schema:
+          type: string
       - name: protocol
         in: query
         description: '`wifi` (802.11 legacy preamble, 20 MHz) or `lora`'
@@ -520,6 +531,12 @@ paths:
         schema:
           minimum: 0
           type: integer
+      - name: address
+        in: query
+        description: A MAC address, DevAddr or DevEUI that the device owns
+        schema:
+          maxLength: 32
+          type: string
       - name: protocol
         in: query
         description: '`wifi` (802.11 legacy preamble, 20 MHz) or `lora`'
@@ -882,10 +899,10 @@ paths:
           type: string
           maxLength: 128
           pattern: ^[^\x00]*$
-          description: Part of an id or a label
+          description: Of an id, label or address
           default: ''
           title: Search
-        description: Part of an id or a label
+        description: Of an id, label or address
       responses:
         '200':
           description: Successful Response
@@ -938,7 +955,7 @@ paths:
       tags:
       - devices
       summary: Change Device
-      description: Label, revoke or reinstate a device, or make it a reference.
+      description: Label, revoke or reinstate a device, set its addresses, or make it a reference.
       operationId: change_device
       parameters:
       - name: device_id
@@ -972,6 +989,8 @@ paths:
           $ref: '#/components/responses/403'
         '404':
           $ref: '#/components/responses/404'
+        '409':
+          $ref: '#/components/responses/409'
         '413':
           $ref: '#/components/responses/413'
         '503':
@@ -1564,6 +1583,11 @@ components:
             type: string
           type: object
           title: Labels
+        addresses:
+          items:
+            type: string
+          type: array
+          title: Addresses
         bursts:
           type: integer
           title: Bursts
@@ -1601,6 +1625,7 @@ components:
       - revoked
       - reference
       - labels
+      - addresses
       - bursts
       - created
       - last_seen
@@ -1635,6 +1660,16 @@ components:
           - type: 'null'
           title: Reference
           description: Track each receiver's drift from this device's bursts
+        addresses:
+          anyOf:
+          - items:
+              type: string
+              maxLength: 32
+            type: array
+            maxItems: 64
+          - type: 'null'
+          title: Addresses
+          description: MAC addresses, DevAddrs and DevEUIs; replaces all addresses
       additionalProperties: false
       type: object
       title: DeviceChange
@@ -1663,6 +1698,11 @@ components:
             type: string
           type: object
           title: Labels
+        addresses:
+          items:
+            type: string
+          type: array
+          title: Addresses
         bursts:
           type: integer
           title: Bursts
@@ -1705,6 +1745,7 @@ components:
       - revoked
       - reference
       - labels
+      - addresses
       - bursts
       - created
       - last_seen
@@ -1758,6 +1799,14 @@ components:
           default: null
           description: Enrol only this transmitter, as `/scan` numbers them
           title: Group
+        address:
+          anyOf:
+          - maxLength: 32
+            type: string
+          - type: 'null'
+          default: null
+          description: A MAC address, DevAddr or DevEUI that the device owns
+          title: Address
         protocol:
           description: '`wifi` (802.11 legacy preamble, 20 MHz) or `lora`'
           enum:
@@ -2527,7 +2576,7 @@ components:
           - type: string
           - type: 'null'
           default: null
-          description: Which conflict refused an enrolment
+          description: Which conflict refused an enrolment or an address
           title: Kind
         details:
           anyOf:
@@ -2678,6 +2727,18 @@ components:
           description: 'Add each burst''s `group`: 0 is the busiest transmitter, -1 a stray'
           title: Group
           type: boolean
+        decode:
+          default: false
+          description: Read each frame's sender address, and verify against its owner
+          title: Decode
+          type: boolean
+        claimed_addresses:
+          anyOf:
+          - type: string
+          - type: 'null'
+          default: null
+          description: 'In place of `decode`, with `packet_samples`: each packet''s address, or `-`, with commas between'
+          title: Claimed Addresses
         protocol:
           description: '`wifi` (802.11 legacy preamble, 20 MHz) or `lora`'
           enum:
@@ -2933,6 +2994,18 @@ components:
         model:
           type: string
           title: Model
+        claimed_address:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Claimed Address
+          description: 'With `decode=true`: the frame''s sender address, if it passed its check'
+        claimed_device:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Claimed Device
+          description: 'With `decode=true`: that address''s owner, which the burst must match'
       type: object
       required:
       - decision

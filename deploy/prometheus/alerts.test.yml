@@ -15,6 +15,8 @@ tests:
       - {series: 'rffi_verdicts_total{protocol="lora", reason="none"}', values: 0+980x30}
       - {series: 'rffi_verdicts_total{protocol="lora", reason="claim_mismatch"}', values: 0+20x30}
       - {series: 'rffi_verdicts_total{protocol="lora", reason="revoked"}', values: 0x30}
+      - {series: 'rffi_address_claims_total{protocol="lora", outcome="marginal_mismatch"}', values: 0+20x30}
+      - {series: 'rffi_address_claims_total{protocol="lora", outcome="mismatch"}', values: 0x10 1x20}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS{alertstate="firing"}[30m])', eval_time: 30m, exp_samples: []}
 
@@ -34,6 +36,8 @@ tests:
       - {series: 'rffi_verdicts_total{protocol="lora", reason="none"}', values: 0+800x30}
       - {series: 'rffi_verdicts_total{protocol="lora", reason="claim_mismatch"}', values: 0+200x30}
       - {series: 'rffi_verdicts_total{protocol="lora", reason="revoked"}', values: 0x25 1x5}
+      - {series: 'rffi_address_claims_total{protocol="lora", outcome="verified"}', values: 0+10000x30}
+      - {series: 'rffi_address_claims_total{protocol="lora", outcome="mismatch"}', values: 0x25 3x5}
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 30m
@@ -46,4 +50,5 @@ tests:
           - {labels: '{alertname="RffiModelNotLoaded"}', value: 1}
           - {labels: '{alertname="RffiVerdictsDropped"}', value: 1}
           - {labels: '{alertname="RffiClaimMismatches"}', value: 1}
+          - {labels: '{alertname="RffiAddressSpoofed"}', value: 1}
           - {labels: '{alertname="RffiRevokedDeviceSeen"}', value: 1}

@@ -52,6 +52,12 @@ groups:
         labels: {severity: warning}
         annotations: {summary: Packets claim identities that their radios do not match.}
 
+      - alert: RffiAddressSpoofed
+        # No share of the traffic is asked for, since one spoofer among hundreds of devices has none to speak of.
+        expr: sum by (protocol) (increase(rffi_address_claims_total{outcome="mismatch"}[10m])) >= 3
+        labels: {severity: critical}
+        annotations: {summary: "A known address comes from the wrong radio. See /events?reason=claim_mismatch."}
+
       - alert: RffiRevokedDeviceSeen
         expr: sum by (protocol) (increase(rffi_verdicts_total{reason="revoked"}[10m])) > 0
         labels: {severity: warning}

@@ -1,8 +1,9 @@
 """The one path from samples to verdicts."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from time import perf_counter
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -103,10 +104,38 @@ def answer(
     return answers
 
 
-def scan(model: Model, gallery: Gallery, bursts: Bursts, settings: RadioSettings) -> list[Answer]:
-    """Give one verdict per burst."""
-    matches = gallery.match(context_of(settings), model.fingerprint(bursts, settings))
-    return [
+def _verify_each(
+    gallery: Gallery, context: Context, fingerprints: Fingerprints, devices: list[str | None]
+) -> list[Match]:
+    members: dict[str | None, list[int]] = defaultdict(list)
+    for index, device in enumerate(devices):
+        members[device].append(index)
+    matches: dict[int, Match] = {}
+    for device, indices in members.items():
+        matches.update(zip(indices, gallery.match(context, fingerprints[indices], device), strict=True))
+    return [matches[index] for index in range(len(devices))]
+
+
+def scan(
+    model: Model,
+    gallery: Gallery,
+    bursts: Bursts,
+    settings: RadioSettings,
+    claims: Sequence[str | None] = (),
+    owners: Mapping[str, str] = MappingProxyType({}),
+) -> list[Answer]:
+    """Give one verdict per burst.
+
+    claims: each burst's sender address, if they were read. A burst is verified against the device that `owners`
+    has for its address, and identified as usual if there is none.
+    """
+    context, fingerprints = context_of(settings), model.fingerprint(bursts, settings)
+    devices = [address and owners.get(address) for address in claims]
+    matches = _verify_each(gallery, context, fingerprints, devices) if claims else gallery.match(context, fingerprints)
+    answers = [
         _answer(model, undecided(fault) if (fault := fault_of(row)) else match, [row])
         for match, row in zip(matches, bursts.table.tolist(), strict=True)
     ]
+    for index, (address, device) in enumerate(zip(claims, devices, strict=True)):
+        answers[index].verdict.update({"claimed_address": address, "claimed_device": device})
+    return answers

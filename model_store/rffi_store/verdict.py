@@ -1,11 +1,15 @@
 """The answer to "who sent this?", as plain JSON values."""
 
-from typing import Annotated, NotRequired
+from math import inf
+from typing import Annotated, Literal, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from rffi_matching.gallery import Candidate, Decision, Reason
+
+ClaimOutcome = Literal["verified", "mismatch", "marginal_mismatch", "unverified", "unowned", "no_address"]
+MARGINAL_SCORE = -2.0  # a genuine device that is refused seldom scores less
 
 
 class BurstReport(TypedDict):
@@ -24,3 +28,21 @@ class Verdict(TypedDict):
     candidates: Annotated[list[Candidate], Field(description="Best first; scores are log-likelihood ratios")]
     bursts: Annotated[list[BurstReport], Field(description="Every burst found, usable or not")]
     model: str
+    claimed_address: NotRequired[
+        Annotated[
+            str | None, Field(description="With `decode=true`: the frame's sender address, if it passed its check")
+        ]
+    ]
+    claimed_device: NotRequired[
+        Annotated[str | None, Field(description="With `decode=true`: that address's owner, which the burst must match")]
+    ]
+
+
+def claim_outcome(verdict: Verdict) -> ClaimOutcome:
+    """What became of a decoded burst's claim."""
+    if not verdict["claimed_device"]:
+        return "unowned" if verdict["claimed_address"] else "no_address"
+    if verdict["reason"] == "claim_mismatch":
+        scores = {candidate["device_id"]: candidate["score"] for candidate in verdict["candidates"]}
+        return "marginal_mismatch" if scores.get(verdict["claimed_device"], -inf) > MARGINAL_SCORE else "mismatch"
+    return "verified" if verdict["decision"] == "accept" else "unverified"

@@ -24,6 +24,7 @@ from rffi_service.logs import log
 from rffi_service.metrics import Metrics
 from rffi_service.strangers import Unknown
 from rffi_store.pipeline import Answer
+from rffi_store.verdict import claim_outcome
 
 FLUSH_S = 0.25
 PRUNE_S = 5.0
@@ -84,6 +85,9 @@ class Journal:
             elif reason == "unknown_transmitter":
                 burst = bursts if len(bursts) == 1 else bursts.take(np.array([index]))
                 self.unknowns.append(Unknown(now, verdict["model"], settings, burst))
+            if "claimed_address" in verdict:
+                device_id = verdict["claimed_device"] or device_id
+                self._metrics.claims(settings.protocol, claim_outcome(verdict)).inc()
             if reference_offset is not None:
                 self._references.append((settings.protocol, settings.receiver, reference_offset))
             if len(self._lines) >= MAX_WAITING:

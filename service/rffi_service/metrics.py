@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from functools import cache
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
@@ -10,6 +11,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from rffi_service.follower import Follower
+from rffi_store.verdict import ClaimOutcome
 
 SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 SECONDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
@@ -29,15 +31,19 @@ class Metrics:
         sizes = [2**power for power in range(8)]
         batch = Histogram("rffi_batch_size", "Requests answered together", ["protocol"], registry=own, buckets=sizes)
         verdicts = Counter("rffi_verdicts", "Verdicts given", ["protocol", "decision", "reason"], registry=own)
+        claims = Counter("rffi_address_claims", "Bursts scanned for an address", ["protocol", "outcome"], registry=own)
         self.request_seconds = cache(request.labels)
         self.stage_seconds = cache(stage.labels)
         self.batch_size = cache(batch.labels)
         self.verdicts = cache(verdicts.labels)
+        self.claims = cache(claims.labels)
         self.dropped = Counter("rffi_verdicts_dropped", "Verdicts left out of the event log", registry=own)
         # A series that appears with its first count shows no increase, and that first count would raise no alert.
         for protocol in follower.snapshot.lanes:
             for reason in ("unknown_transmitter", "claim_mismatch", "revoked"):
                 self.verdicts(protocol, "reject", reason)
+            for outcome in get_args(ClaimOutcome):
+                self.claims(protocol, outcome)
 
         if SHARED_FOLDER_VARIABLE in os.environ:
             self._registry = CollectorRegistry()

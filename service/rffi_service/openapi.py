@@ -53,7 +53,7 @@ def _refusals(path: str, method: str, operation: Schema) -> list[int]:
         401: True,
         403: True,
         404: "{" in path,
-        409: path in ("/enroll", "/models/rollback"),
+        409: path in ("/enroll", "/models/rollback") or method == "patch",
         413: "requestBody" in operation,
         415: path in SAMPLE_ROUTES,
         422: "requestBody" in operation or "parameters" in operation,

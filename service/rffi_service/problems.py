@@ -17,7 +17,7 @@ class ProblemDocument(BaseModel):
     detail: str = Field(description="The field and the cause, in words")
     field: str = Field(description="The setting, header or part of the request at fault")
     request_id: str
-    kind: str | None = Field(default=None, description="Which conflict refused an enrolment")
+    kind: str | None = Field(default=None, description="Which conflict refused an enrolment or an address")
     details: dict[str, Any] | None = Field(default=None, description="That conflict's groups or devices")
 
 

@@ -47,7 +47,8 @@ def test_a_stored_folder_opens(serve, tmp_path, version):
         "stolen": "revoked",
         "meter": "meter",
     }
-    assert api.get("/devices/stolen").json()["labels"] == {"site": "Köln"}
+    stolen = api.get("/devices/stolen").json()
+    assert (stolen["labels"], stolen["addresses"]) == ({"site": "Köln"}, ["02:00:00:00:00:02"])
     assert len(api.get("/events", params={"kind": "device_enrolled"}).json()["events"]) == len(RADIOS)
 
 
@@ -78,7 +79,7 @@ def write_folder(target):
             admin.enrol(config.data_dir, name, body[: len(body) // 25 * 24], packets.settings)
             (target / f"{name}.probe").write_bytes(body[len(body) // 25 * 24 :])
         with admin.opened(config) as (database, _), database.write() as connection:
-            change = devices.DeviceChange(revoked=True, labels={"site": "Köln"})
+            change = devices.DeviceChange(revoked=True, labels={"site": "Köln"}, addresses=["02:00:00:00:00:02"])
             devices.change_device(connection, admin.COMMAND_LINE, "stolen", change)
             keys.create_key(
                 connection, admin.COMMAND_LINE, keys.KeyRequest(name="sensor", scopes=["identify"]), SENSOR_KEY

@@ -6,9 +6,10 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field, StrictBool
 from sqlalchemy import Connection, RowMapping, Text, bindparam, cast, delete, func, or_, select, update
 
+from rffi_service.database.addresses import MOST_ADDRESSES, Address, read_addresses, set_addresses
 from rffi_service.database.events import Actor, ChangeKind, record_change
 from rffi_service.database.receivers import forget_untracked_offsets
-from rffi_service.database.tables import devices, enrolments
+from rffi_service.database.tables import addresses, devices, enrolments
 from rffi_service.problems import Problem
 
 Labels = dict[Annotated[str, Field(min_length=1, max_length=128)], Annotated[str, Field(max_length=1024)]]
@@ -22,6 +23,9 @@ class DeviceChange(BaseModel):
     labels: Labels | None = Field(None, max_length=32, description="Free text; replaces all labels")
     revoked: StrictBool | None = Field(None, description="A revoked device is still recognised, and is rejected")
     reference: StrictBool | None = Field(None, description="Track each receiver's drift from this device's bursts")
+    addresses: list[Address] | None = Field(
+        None, max_length=MOST_ADDRESSES, description="MAC addresses, DevAddrs and DevEUIs; replaces all addresses"
+    )
 
 
 class Sighting(NamedTuple):
@@ -40,7 +44,9 @@ def get_device(connection: Connection, device_id: str) -> RowMapping:
 def list_devices(connection: Connection, after: str, limit: int, search: str) -> tuple[list[RowMapping], int]:
     """Return one page in order of id, and how many devices match in all."""
     texts = (devices.c.device_id, cast(devices.c.labels, Text))
-    matching = [or_(*(text.icontains(search, autoescape=True) for text in texts))] if search else []
+    owners = select(addresses.c.device_id).where(addresses.c.address.icontains(search, autoescape=True))
+    found = or_(*(text.icontains(search, autoescape=True) for text in texts), devices.c.device_id.in_(owners))
+    matching = [found] if search else []
     page = select(devices).where(*matching, devices.c.device_id > after).order_by(devices.c.device_id).limit(limit)
     total = connection.execute(select(func.count()).select_from(devices).where(*matching)).scalar_one()
     return list(connection.execute(page).mappings()), total
@@ -53,10 +59,15 @@ def list_enrolments(connection: Connection, device_id: str) -> list[RowMapping]:
 
 def change_device(connection: Connection, actor: Actor, device_id: str, change: DeviceChange) -> None:
     device = get_device(connection, device_id)
-    values: dict[str, Any] = {k: v for k, v in change.model_dump(exclude_none=True).items() if v != device[k]}
+    given = change.model_dump(exclude_none=True, exclude={"addresses"})
+    values: dict[str, Any] = {name: value for name, value in given.items() if value != device[name]}
+    if values:
+        connection.execute(update(devices).where(devices.c.device_id == device_id).values(values))
+    if change.addresses is not None and set(change.addresses) != set(read_addresses(connection, device_id)):
+        values["addresses"] = sorted(set(change.addresses))
+        set_addresses(connection, device_id, values["addresses"])
     if not values:
         return
-    connection.execute(update(devices).where(devices.c.device_id == device_id).values(values))
     if values.get("reference") is False or (device["reference"] and change.revoked):
         forget_untracked_offsets(connection)
     kind: ChangeKind = "device_updated"
@@ -66,7 +77,7 @@ def change_device(connection: Connection, actor: Actor, device_id: str, change: 
 
 
 def delete_device(connection: Connection, actor: Actor, device_id: str) -> None:
-    """Its enrolments, bursts and fingerprints go with it."""
+    """Its addresses, enrolments, bursts and fingerprints go with it."""
     device = get_device(connection, device_id)
     connection.execute(delete(devices).where(devices.c.device_id == device_id))
     if device["reference"]:

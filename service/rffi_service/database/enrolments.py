@@ -14,6 +14,7 @@ from rffi_matching.fingerprints import Fingerprints, without_drift
 from rffi_matching.templates import Context
 from rffi_radio.samples import Buffer
 from rffi_radio.settings import RadioSettings
+from rffi_service.database.addresses import read_addresses, set_addresses
 from rffi_service.database.engine import Database
 from rffi_service.database.events import Actor, record_change
 from rffi_service.database.receivers import read_offsets
@@ -52,10 +53,12 @@ class Sitting(NamedTuple):
     fingerprints: Fingerprints
 
 
-def request_digest(device_id: str, group: int | None, settings: RadioSettings, body: Buffer) -> str:
+def request_digest(
+    device_id: str, group: int | None, settings: RadioSettings, body: Buffer, address: str | None = None
+) -> str:
     """`force` is left out: a request that is repeated with it is still the same enrolment."""
     stated = settings.model_dump_json(exclude_defaults=True, warnings=False)
-    digest = hashlib.sha256(f"{device_id} {group} {stated}".encode())
+    digest = hashlib.sha256(f"{device_id} {group} {address} {stated}".encode())
     digest.update(body)
     return digest.hexdigest()
 
@@ -77,6 +80,7 @@ def add_enrolment(
     checksum: str,
     forced: bool,
     attempt: Attempt | None,
+    address: str | None,
 ) -> Receipt:
     """Store the bursts with their fingerprints under the bundle `checksum`, creating the device if it is new."""
     now, enrolment_id, settings = time.time(), uuid.uuid4().hex, enrolment.settings
@@ -104,6 +108,9 @@ def add_enrolment(
         [{"enrolment_id": enrolment_id, "position": i, "samples": data} for i, data in enumerate(enrolment.excerpts)],
     )
     _cache(connection, enrolment_id, checksum, enrolment.fingerprints)
+    if address:
+        set_addresses(connection, device_id, {address, *read_addresses(connection, device_id)})
+        summary["address"] = address
     record_change(connection, actor, "device_enrolled", device_id, **summary)
     return Receipt(enrolment_id, len(enrolment.excerpts), enrolment.skipped, replayed=False)
 

@@ -42,6 +42,13 @@ devices = Table(
     Column("cfo_drift_hz", Double),
 )
 
+addresses = Table(
+    "addresses",
+    metadata,
+    Column("address", Text, primary_key=True),
+    Column("device_id", ForeignKey("devices.device_id", ondelete="CASCADE"), nullable=False, index=True),
+)
+
 enrolments = Table(
     "enrolments",
     metadata,

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Path, Query, Response
 from pydantic import BaseModel, Field, Json
-from rffi_matching.templates import Template
 from sqlalchemy import RowMapping
 
+from rffi_matching.templates import Template
 from rffi_radio.settings import NAME_PATTERN, Protocol, RadioSettings
 from rffi_service.database import devices
 from rffi_service.database.engine import DatabaseUnavailable
@@ -42,6 +42,7 @@ class Device(BaseModel):
     revoked: bool
     reference: bool
     labels: dict[str, str]
+    addresses: list[str]
     bursts: int
     created: datetime
     last_seen: datetime | None = Field(description="When it was last accepted")
@@ -80,14 +81,14 @@ async def list_devices(
     call: AdminCall,
     limit: Annotated[int, Query(ge=1, le=10_000)] = 1000,
     after: Annotated[str, Query(pattern=r"^[A-Za-z0-9._:-]*$", max_length=128)] = "",
-    search: Annotated[str, Query(pattern=r"^[^\x00]*$", max_length=128, description="Part of an id or a label")] = "",
+    search: Annotated[str, Query(pattern=r"^[^\x00]*$", max_length=128, description="Of an id, label or address")] = "",
 ) -> Response:
     """List devices in order of id."""
     rows, total = await call.worker.read(lambda connection: devices.list_devices(connection, after, limit + 1, search))
     snapshot = call.worker.follower.snapshot
 
     def render() -> str:
-        shown = [Device(**_describe(row, snapshot)) for row in rows[:limit]]
+        shown = [Device(**described) for described in _describe(rows[:limit], snapshot)]
         return DevicePage(
             devices=shown, total=total, next=shown[-1].device_id if rows[limit:] else None
         ).model_dump_json()
@@ -103,12 +104,12 @@ async def get_device(call: AdminCall, device_id: DeviceId) -> DeviceDetail:
         lambda connection: (devices.get_device(connection, device_id), devices.list_enrolments(connection, device_id))
     )
     history = [EnrolmentSummary.model_validate(dict(enrolment)) for enrolment in enrolments]
-    return DeviceDetail(**_describe(row, call.worker.follower.snapshot), enrolments=history)
+    return DeviceDetail(**_describe([row], call.worker.follower.snapshot)[0], enrolments=history)
 
 
 @router.patch("/devices/{device_id}")
 async def change_device(call: AdminCall, device_id: DeviceId, change: devices.DeviceChange) -> DeviceDetail:
-    """Label, revoke or reinstate a device, or make it a reference."""
+    """Label, revoke or reinstate a device, set its addresses, or make it a reference."""
     await call.worker.change(lambda connection: devices.change_device(connection, call.actor, device_id, change))
     return await get_device(call, device_id)
 
@@ -121,7 +122,15 @@ async def delete_device(call: AdminCall, device_id: DeviceId) -> None:
         await asyncio.to_thread(call.worker.database.scrub)
 
 
-def _describe(row: RowMapping, snapshot: Snapshot) -> dict[str, Any]:
+def _describe(rows: list[RowMapping], snapshot: Snapshot) -> list[dict[str, Any]]:
+    owned: dict[str, list[str]] = {row["device_id"]: [] for row in rows}
+    for address, device_id in next(iter(snapshot.lanes.values())).owners.items():  # every lane has them all
+        if device_id in owned:
+            owned[device_id].append(address)
+    return [_summary(row, snapshot) | {"addresses": sorted(owned[row["device_id"]])} for row in rows]
+
+
+def _summary(row: RowMapping, snapshot: Snapshot) -> dict[str, Any]:
     templates = [
         (protocol, template)
         for protocol, lane in snapshot.lanes.items()

@@ -1,11 +1,13 @@
 """`/enroll`."""
 
 import re
+from functools import partial
 
 from pydantic import BaseModel, Field
 
 from rffi_radio.samples import Buffer
 from rffi_radio.settings import RadioSettings
+from rffi_service.database.addresses import check_free
 from rffi_service.database.enrolments import Attempt, Receipt, earlier_receipt, request_digest
 from rffi_service.problems import Problem
 from rffi_service.routes.devices import State, state_of
@@ -59,9 +61,8 @@ async def _attempt(call: Call, options: EnrollOptions, settings: RadioSettings, 
         return None
     if not re.fullmatch(IDEMPOTENCY_KEY, key):
         raise Problem(422, "Idempotency-Key", "must be 1 to 255 printable ASCII characters")
-    return Attempt(
-        key, await call.worker.compute(lambda: request_digest(options.device_id, options.group, settings, body))
-    )
+    digest = partial(request_digest, options.device_id, options.group, settings, body, options.address)
+    return Attempt(key, await call.worker.compute(digest))
 
 
 async def _store(
@@ -70,9 +71,11 @@ async def _store(
     worker, device_id, force = call.worker, options.device_id, options.force
     await worker.compute(lambda: check_body(body, settings, worker.config.max_bursts))
     lane = (await worker.follower.current()).lanes[settings.protocol]
+    if options.address:
+        check_free(options.address, lane.owners.get(options.address), device_id)
     enrolment = await worker.compute(
         lambda: prepare_enrolment(lane.model, lane.gallery, device_id, body, settings, force=force, group=options.group)
     )
     return await worker.change(
-        lambda connection: lane.enrol(connection, call.actor, device_id, enrolment, force, attempt)
+        lambda connection: lane.enrol(connection, call.actor, device_id, enrolment, force, attempt, options.address)
     )

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from rffi_radio.bursts import CFO_HZ, SNR_DB, START, fault_of
-from rffi_radio.diagnosis import diagnose, hugs_the_rails, spectrogram
+from rffi_radio.diagnosis import diagnose, spectrogram
 from rffi_radio.errors import RadioError
 from rffi_radio.files import Capture
 from rffi_radio.files.contents import Contents
@@ -79,7 +79,7 @@ def _inspect(model: Model, body: Buffer, settings: RadioSettings, options: Inspe
         sample_count=capture.sample_count,
         burst_samples=preamble_samples(settings),
         bursts=found,
-        causes=[] if bursts.usable().any() and not hugs_the_rails(capture) else diagnose(capture, settings),
+        causes=[] if bursts.usable().any() else diagnose(capture, settings),
         spectrogram=picture,
     )
 

@@ -6,13 +6,16 @@ from functools import partial
 from pydantic import BaseModel
 
 from rffi_radio.bursts import Bursts
+from rffi_radio.claims import Claim, read_claims
 from rffi_radio.samples import count_samples
 from rffi_radio.scanning import Piece, Scanner
+from rffi_radio.window import Window
 from rffi_service.journal import Origin
 from rffi_service.lanes import Lane
 from rffi_service.web.burst_limit import check_body, check_burst_count, check_packet_count
 from rffi_service.web.call import Call
 from rffi_service.web.parameters import Options, ScanOptions, VerifyOptions, parse_query
+from rffi_service.web.stated_claims import claims_of_bursts, stated_claims
 from rffi_service.web.uploads import RAW, Upload, media_type, open_upload
 from rffi_store.enrolment import group_capture
 from rffi_store.pipeline import Question, answer, is_short, scan
@@ -38,11 +41,13 @@ async def scan_body(call: Call) -> bytes:
     worker = call.worker
     async with open_upload(call, ScanOptions, worker.config.max_scan_mb) as (upload, options):
         origin = Origin("/scan", call.holder.name, call.request_id, upload.settings)
-        if _is_short(upload) and not options.group:
+        given = stated_claims(options, upload)
+        if _is_short(upload) and not (options.group or options.decode or given):
             verdicts = await worker.batcher.ask(origin, await upload.read(), per_burst=True)
         else:
             with worker.long_request():
-                verdicts = await (_scan_groups if options.group else _scan_stream)(call, upload, origin)
+                scan_all = _scan_groups if options.group else _scan_stream
+                verdicts = await scan_all(call, upload, origin, options.decode, given)
     return b'{"verdicts":[%b]}' % verdicts
 
 
@@ -60,7 +65,7 @@ async def _judge(call: Call, kind: type[Options]) -> bytes:
             return await worker.batcher.ask(origin, await upload.read(), per_burst=False)
         with worker.long_request():
             parts: list[Bursts] = []
-            lane = await _stream(call, upload, worker.config.max_bursts, lambda _, bursts: parts.append(bursts))
+            lane = await _stream(call, upload, worker.config.max_bursts, lambda _, piece: parts.append(piece.bursts))
             question = Question(Bursts.join(parts), upload.settings, origin.claim)
             answers = await worker.compute(lambda: answer(lane.model, lane.gallery, [question]))
     return worker.journal.note(origin, question.bursts, answers)
@@ -77,27 +82,28 @@ def _is_short(upload: Upload) -> bool:
     return is_short(upload.size, upload.settings)
 
 
-async def _scan_stream(call: Call, upload: Upload, origin: Origin) -> bytes:
+async def _scan_stream(call: Call, upload: Upload, origin: Origin, decode: bool, given: list[Claim]) -> bytes:
     texts: list[bytes] = []
 
-    def judge(lane: Lane, bursts: Bursts) -> None:
-        if len(bursts):
-            texts.append(
-                call.worker.journal.note(origin, bursts, scan(lane.model, lane.gallery, bursts, upload.settings))
-            )
+    def judge(lane: Lane, piece: Piece) -> None:
+        if len(bursts := piece.bursts):
+            claims = piece.claims or claims_of_bursts(given, bursts, upload.settings)
+            answers = scan(lane.model, lane.gallery, bursts, upload.settings, claims, lane.owners)
+            texts.append(call.worker.journal.note(origin, bursts, answers))
 
-    await _stream(call, upload, call.worker.config.max_scan_bursts, judge)
+    await _stream(call, upload, call.worker.config.max_scan_bursts, judge, decode)
     return b",".join(texts)
 
 
-async def _scan_groups(call: Call, upload: Upload, origin: Origin) -> bytes:
+async def _scan_groups(call: Call, upload: Upload, origin: Origin, decode: bool, given: list[Claim]) -> bytes:
     worker, settings, body = call.worker, upload.settings, await upload.read()
     lane = (await worker.follower.current()).lanes[settings.protocol]
 
     def judge() -> bytes:
         check_body(body, settings, worker.config.max_bursts)
         bursts, groups = group_capture(lane.model, body, settings)
-        answers = scan(lane.model, lane.gallery, bursts, settings)
+        claims = read_claims(Window(settings, body, 0), bursts) if decode else claims_of_bursts(given, bursts, settings)
+        answers = scan(lane.model, lane.gallery, bursts, settings, list(claims), lane.owners)
         for result, group in zip(answers, groups.tolist(), strict=True):
             result.verdict["bursts"][0]["group"] = group
         return worker.journal.note(origin, bursts, answers)
@@ -105,15 +111,17 @@ async def _scan_groups(call: Call, upload: Upload, origin: Origin) -> bytes:
     return await worker.compute(judge)
 
 
-async def _stream(call: Call, upload: Upload, most: int, take: Callable[[Lane, Bursts], None]) -> Lane:
-    """Hand each piece's bursts to `take`, on a thread, and return the lane as it stands at the end.
+async def _stream(
+    call: Call, upload: Upload, most: int, take: Callable[[Lane, Piece], None], decode: bool = False
+) -> Lane:
+    """Hand each piece to `take`, on a thread, and return the lane as it stands at the end.
 
     A long upload sees revocations made while it runs. It keeps the model that it started with.
     """
     worker, protocol, count = call.worker, upload.settings.protocol, 0
     check_packet_count(upload.size or 0, upload.settings, most)
     lane = worker.follower.snapshot.lanes[protocol]
-    scanner = await worker.compute(lambda: Scanner(upload.settings, lane.model.front_end))
+    scanner = await worker.compute(lambda: Scanner(upload.settings, lane.model.front_end, claims=decode))
 
     async def step(pieces: Callable[[], Iterable[Piece]]) -> None:
         nonlocal lane
@@ -125,7 +133,7 @@ async def _stream(call: Call, upload: Upload, most: int, take: Callable[[Lane, B
         for piece in pieces():
             count += len(piece.bursts)
             check_burst_count(count, most)
-            take(lane, piece.bursts)
+            take(lane, piece)
 
     async for chunk in upload.chunks():
         await step(partial(scanner.feed, chunk))

@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from rffi_radio.settings import NAME_PATTERN, RadioSettings
+from rffi_service.database.addresses import Address
 from rffi_service.problems import Problem
 
 MAX_QUERY_BYTES = 2048  # parsed queries are cached
@@ -25,12 +26,18 @@ class VerifyOptions(Options):
 
 class ScanOptions(Options):
     group: bool = Field(default=False, description="Add each burst's `group`: 0 is the busiest transmitter, -1 a stray")
+    decode: bool = Field(default=False, description="Read each frame's sender address, and verify against its owner")
+    claimed_addresses: str | None = Field(
+        default=None,
+        description="In place of `decode`, with `packet_samples`: each packet's address, or `-`, with commas between",
+    )
 
 
 class EnrollOptions(Options):
     device_id: DeviceId = Field(description="Created if it is new")
     force: bool = Field(default=False, description="Enrol despite a conflict")
     group: int | None = Field(default=None, ge=0, description="Enrol only this transmitter, as `/scan` numbers them")
+    address: Address | None = Field(default=None, description="A MAC address, DevAddr or DevEUI that the device owns")
 
 
 Kind = TypeVar("Kind", bound=Options)

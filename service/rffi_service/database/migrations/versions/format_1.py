@@ -28,12 +28,11 @@ def upgrade() -> None:
         sa.Column("last_score", sa.Double),
         sa.Column("cfo_drift_hz", sa.Double),
     )
+    op.create_table("addresses", sa.Column("address", sa.Text, primary_key=True), _device_id())
     op.create_table(
         "enrolments",
         sa.Column("enrolment_id", sa.Text, primary_key=True),
-        sa.Column(
-            "device_id", sa.Text, sa.ForeignKey("devices.device_id", ondelete="CASCADE"), nullable=False, index=True
-        ),
+        _device_id(),
         sa.Column("protocol", sa.Text, nullable=False),
         sa.Column("settings", sa.Text, nullable=False),
         sa.Column("created", sa.Double, nullable=False),
@@ -91,6 +90,11 @@ def upgrade() -> None:
         sa.Column("lines", sa.Text, nullable=False),
         sa.Index("ix_events_kind", "kind", "event_id", "last_time"),
     )
+
+
+def _device_id() -> sa.Column[str]:
+    owner = sa.ForeignKey("devices.device_id", ondelete="CASCADE")
+    return sa.Column("device_id", sa.Text, owner, nullable=False, index=True)
 
 
 def _enrolment_id() -> sa.Column[str]:
