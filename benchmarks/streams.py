@@ -37,6 +37,7 @@ class Case(NamedTuple):
     share: float = 1  # of --gigabytes
     piped: bool = False
     watchlist: Watchlist = Watchlist(None, False)
+    frame_bytes: int = 0  # send whole frames of this size, at 6 Mb/s for Wi-Fi, and decode them
 
 
 WIFI = RadioSettings(protocol="wifi", sample_rate=20e6, datatype="ci16_le", center_frequency=2.437e9)
@@ -49,6 +50,9 @@ CASES = [
     Case("LoRa SF7, 1 MS/s cu8, file", LORA, 8, 2),
     Case("LoRa SF7, 1 MS/s cu8, pipe", LORA, 8, 2, piped=True),
     Case("EU868, SF7-12, 2 MS/s ci8, pipe", GATEWAY, 12, 4, 0.12, True, Watchlist("EU868", True)),
+    Case("Wi-Fi, ci16, file, decoded", WIFI, 0.2, 1000, frame_bytes=200),
+    Case("Wi-Fi, ci8, pipe, decoded", WIFI.but(datatype="ci8"), 0.2, 1000, piped=True, frame_bytes=200),
+    Case("LoRa SF7, cu8, pipe, decoded", LORA, 8, 2, piped=True, frame_bytes=32),
 ]
 
 
@@ -61,7 +65,9 @@ def traffic(case: Case) -> tuple[bytes, int]:
     for burst in range(bursts):
         # Neighbours in time are on different channels, since two packets at once on one would collide.
         target = targets[(6 * burst + burst // 8) % len(targets)]
-        packet = Scene(target, snr_db=(60, 60)).record(burst % DEVICES, 1 + burst // DEVICES, 1).samples[0]
+        scene, device = Scene(target, snr_db=(60, 60), frame_bytes=case.frame_bytes), burst % DEVICES
+        address = scene.address(device) if case.frame_bytes else None
+        packet = scene.record(device, 1 + burst // DEVICES, 1, address).samples[0]
         first = round((burst + rng.random() / 2) / bursts * (count - len(packet)))
         stream[first : first + len(packet)] += (packet - packet.mean()) / packet.std()
     return encode(0.15 * stream, case.settings.datatype), bursts
@@ -72,6 +78,8 @@ def flags(case: Case) -> Iterator[str]:
         yield f"--{name.replace('_', '-')}={value}"
     if case.watchlist.channels:
         yield from (f"--channels={case.watchlist.channels}", "--spreading-factor=auto")
+    if case.frame_bytes:
+        yield "--decode"
 
 
 def processor_seconds(pid: int) -> float:
@@ -104,7 +112,10 @@ def measure(case: Case, service: Throwaway, folder: Path, gigabytes: float) -> t
     if status:
         sys.exit(f"{case.name}: rffi scan failed")
     used_s = usage.ru_utime + usage.ru_stime + processor_seconds(service.process.pid) - served
-    signal_s, found = loops * case.loop_s, lines.read_bytes().count(b"\n")
+    signal_s, found = (
+        loops * case.loop_s,
+        lines.read_bytes().count(b'"claimed_device":"' if case.frame_bytes else b"\n"),
+    )
     speeds = f"{signal_s / used_s:.1f}x", f"{signal_s / wall_s:.1f}x"
     return case.name, f"{len(loop) * loops / 1e9:.2f}", f"{found} of {bursts * loops}", *speeds, f"{peak:.0f}"
 
@@ -118,8 +129,9 @@ def main() -> None:
         client = service.wait()
         for settings in (WIFI, LORA):
             for device in range(DEVICES):
-                packets = Scene(settings).record(device, 0, 30)
-                client.enroll(f"{settings.protocol}-{device}", Body(packets.body(), packets.settings), force=True)
+                packets, address = Scene(settings).record(device, 0, 30), Scene(settings).address(device)
+                body = Body(packets.body(), packets.settings)
+                client.enroll(f"{settings.protocol}-{device}", body, force=True, address=address)
         rows = [measure(c, service, Path(folder), arguments.gigabytes) for c in CASES if arguments.only in c.name]
     print_table(("capture", "GB", "bursts", "one core", "wall clock", "peak MB"), rows)
 

@@ -85,16 +85,30 @@ class Client:
         """Return one verdict on whether `device_id` sent them."""
         return self._ask("/verify", source, settings, device_id=device_id)
 
-    def scan(self, source: Source, *, group: bool = False, **settings: Unpack[Settings]) -> list[Verdict]:
-        """Return a verdict for each burst, in order. With `group`, each burst also has its transmitter's number."""
+    def scan(
+        self, source: Source, *, group: bool = False, decode: bool = False, **settings: Unpack[Settings]
+    ) -> list[Verdict]:
+        """Return a verdict for each burst, in order. With `group`, each burst also has its transmitter's number.
+
+        With `decode`, each has its frame's `claimed_address`, and is verified against that address's owner.
+        """
         from rffi.sources import one_body
 
         if group:
-            return self._scan(one_body(source, settings), group=True)
-        return sorted(self.watch(source, **settings), key=lambda verdict: verdict["bursts"][0]["start_sample"])
+            body = one_body(source, settings)
+            if decode and body.first_samples:
+                raise ValueError("decode: together with group, it needs one channel of a capture of 64 MB at most")
+            return self._scan(body, group=True, decode=decode or None)
+        verdicts = self.watch(source, decode=decode, **settings)
+        return sorted(verdicts, key=lambda verdict: verdict["bursts"][0]["start_sample"])
 
     def watch(
-        self, source: Source | BinaryIO, *, tally: Tally | None = None, **settings: Unpack[Settings]
+        self,
+        source: Source | BinaryIO,
+        *,
+        decode: bool = False,
+        tally: Tally | None = None,
+        **settings: Unpack[Settings],
     ) -> Iterator[Verdict]:
         """Yield a verdict for each burst as it comes, in constant memory; `source` may be a pipe from a radio."""
         from rffi.live import Relay, Tally, open_stream
@@ -106,14 +120,15 @@ class Client:
         else:
             capture, targets = open_source(cast("Source", source), settings)
             if fits_one_body(capture, targets):
-                verdicts = self._scan(Body(capture.read(), targets[0]))
+                verdicts = self._scan(Body(capture.read(), targets[0]), decode=decode or None)
                 tally.found = tally.answered = len(verdicts)
                 return iter(verdicts)
             chunks = capture.chunks()
         from rffi_radio.channels import cut_bursts
 
         self._connection.call("GET", "/healthz")  # a wrong address should show now, not at the first burst
-        return Relay(self._scan, tally, live=live).run(cut_bursts(chunks, targets))
+        relay = Relay(self._scan_decoded if decode else self._scan, tally, live=live, decoded=decode)
+        return relay.run(cut_bursts(chunks, targets, decode))
 
     def enroll(
         self,
@@ -122,21 +137,24 @@ class Client:
         *,
         force: bool = False,
         group: int | None = None,
+        address: str | None = None,
         **settings: Unpack[Settings],
     ) -> Enrolled:
         """Add the bursts in `source` to a device. The same samples are stored once, however often they are sent.
 
         `group` picks one transmitter, as numbered by `scan(group=True)`. `force` overrides a conflict.
+        `address` becomes one of those that the device owns.
         """
         from rffi.sources import Body, one_body
 
         body = source if isinstance(source, Body) else one_body(source, settings)
-        digest = hashlib.sha256(repr((device_id, group, body.settings.model_dump_json())).encode())
+        digest = hashlib.sha256(repr((device_id, group, address, body.settings.model_dump_json())).encode())
         digest.update(body.data)
-        return self._post("/enroll", body, digest.hexdigest(), device_id=device_id, force=force, group=group)
+        options = {"device_id": device_id, "force": force, "group": group, "address": address}
+        return self._post("/enroll", body, digest.hexdigest(), **options)
 
     def devices(self, search: str | None = None) -> Iterator[Json]:
-        """Yield every device in order of id, or those whose id or labels hold `search`."""
+        """Yield every device in order of id, or those whose id, labels or addresses hold `search`."""
         after = None
         while True:
             page = self._connection.call("GET", "/devices", {"limit": 1000, "after": after, "search": search})
@@ -154,10 +172,11 @@ class Client:
         labels: Mapping[str, str] | None = None,
         revoked: bool | None = None,
         reference: bool | None = None,
+        addresses: Sequence[str] | None = None,
     ) -> Json:
-        """Change what is not None; `labels` replaces all labels."""
+        """Change what is not None; `labels` and `addresses` replace all that the device had."""
         change = {"labels": None if labels is None else dict(labels), "revoked": revoked, "reference": reference}
-        return self._connection.call("PATCH", _device_path(device_id), body=change)
+        return self._connection.call("PATCH", _device_path(device_id), body=change | {"addresses": addresses})
 
     def delete_device(self, device_id: str) -> None:
         """Erase the device and its samples."""
@@ -176,9 +195,14 @@ class Client:
         body = one_body(source, settings)
         return body.place(self._post(path, body, **query))
 
-    def _scan(self, body: Body, group: bool | None = None) -> list[Verdict]:
-        verdicts = self._post("/scan", body, group=group)["verdicts"]
+    def _scan(self, body: Body, **options: object) -> list[Verdict]:
+        verdicts = self._post("/scan", body, **options)["verdicts"]
         return [body.place(verdict) for verdict in verdicts if verdict["bursts"]]
+
+    def _scan_decoded(self, body: Body) -> list[Verdict]:
+        """The frames were read here, so only their preambles and addresses are sent."""
+        listed = ",".join(address or "-" for address in body.addresses)
+        return self._scan(body, claimed_addresses=listed.replace(":", ""))
 
     def _post(self, path: str, body: Body, idempotency_key: str | None = None, /, **query: object) -> Any:
         headers = {"Idempotency-Key": idempotency_key} if idempotency_key else None

@@ -6,11 +6,15 @@ from collections import Counter
 from dataclasses import dataclass, field
 from itertools import count
 from statistics import median
+from typing import TYPE_CHECKING, NamedTuple
 
 from rffi.client import Client
 from rffi.sources import Body
 from rffi_radio.settings import Protocol
 from rffi_radio.simulator.scene import usual_scene
+
+if TYPE_CHECKING:
+    from rffi_store.verdict import Verdict
 
 DEVICES, STRANGERS = 6, 3
 ENROLMENT_PACKETS, PROBE_PACKETS = 40, 20
@@ -19,7 +23,7 @@ NAMES = {"wifi": "camera", "lora": "meter"}
 HEADINGS = ("protocol", "sender", "packets", "accepted", "wrongly", "rejected", "inconclusive")
 
 # A broken install falls far outside these; the measured error rates are in the manual.
-LEAST_ACCEPTED, MOST_WRONG = 0.75, 0.05
+LEAST_ACCEPTED, MOST_WRONG, LEAST_CAUGHT = 0.75, 0.05, 0.75
 
 
 @dataclass
@@ -46,6 +50,24 @@ class Result:
         )
 
 
+class Spoofing(NamedTuple):
+    protocol: Protocol
+    address: str
+    owner: str
+    spoofer: str
+    genuine_accepted: int
+    caught: int
+
+    def summary(self) -> str:
+        return (
+            f"{self.protocol} (simulated): {self.spoofer} sent {PROBE_PACKETS} frames from {self.address}, the address "
+            f"of {self.owner}: {self.caught} caught; {self.genuine_accepted} of its owner's {PROBE_PACKETS} accepted"
+        )
+
+    def works(self) -> bool:
+        return self.caught >= LEAST_CAUGHT * PROBE_PACKETS
+
+
 class Fleet:
     """Senders 0 to DEVICES - 1 are enrolled on day 0, and the rest are strangers."""
 
@@ -59,7 +81,7 @@ class Fleet:
 
     def enrol(self, client: Client) -> None:
         for sender, packets in enumerate(self._enrolments):
-            client.enroll(self.name(sender), Body(packets.body(), packets.settings))
+            client.enroll(self.name(sender), Body(packets.body(), packets.settings), address=self.scene.address(sender))
             client.update_device(self.name(sender), labels={"source": "simulated"})
 
     def identify(self, client: Client) -> Result:
@@ -80,12 +102,24 @@ class Fleet:
             result.strangers_accepted += wrong if sender >= DEVICES else 0
         return result
 
+    def send_frames(self, client: Client, sender: int, owner: int, day: int, frames: int) -> list["Verdict"]:
+        """Scan whole frames that `sender` sends from `owner`'s address."""
+        packets = self.scene.record(sender, day, frames, self.scene.address(owner))
+        return client.scan(packets.samples, decode=True, **packets.settings.model_dump())
+
+    def spoof(self, client: Client) -> Spoofing:
+        """The first stranger takes the first device's address."""
+        genuine, forged = (self.send_frames(client, sender, 0, 1, PROBE_PACKETS) for sender in (0, DEVICES))
+        accepted = sum(verdict["decision"] == "accept" for verdict in genuine)
+        caught = sum(verdict["reason"] == "claim_mismatch" for verdict in forged)
+        return Spoofing(self.protocol, self.scene.address(0), self.name(0), self.name(DEVICES), accepted, caught)
+
 
 def keep_talking(client: Client, fleets: list[Fleet]) -> None:
     """Send a few packets a second for ever, each from a sender picked at random and on a new simulated day."""
     weights = [3] * DEVICES + [1] * STRANGERS
     for day in count(2):
         fleet = random.choice(fleets)
-        packets = fleet.scene.record(random.choices(range(len(weights)), weights)[0], day, 1)
-        client.identify(packets.samples[0], **packets.settings.model_dump())
+        [sender] = random.choices(range(len(weights)), weights)
+        fleet.send_frames(client, sender, 0 if sender == DEVICES else sender, day, 1)  # the spoofer carries on
         time.sleep(random.expovariate(3))

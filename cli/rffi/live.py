@@ -29,6 +29,8 @@ READ_BYTES = 1 << 20
 READ_AHEAD = 32  # reads
 BACKLOG_BYTES = 64 << 20
 BATCH_BYTES = 2 << 20
+DECODED_BATCH_BURSTS = 64  # few enough that their addresses fit in a query
+GATHER_S = 0.05  # for such a batch to fill, which spares most of the requests
 PATIENCE_S = 30.0  # for a service that is down, once there is no radio left to keep up with
 STALLED_S = 1.0  # a service that takes this long over one batch is down or stuck
 PAUSE_S = 0.25
@@ -96,8 +98,9 @@ class Relay:
     A full backlog holds the source back. Only for a live source and a stalled service do the oldest go instead.
     """
 
-    def __init__(self, send: Callable[[Body], list["Verdict"]], tally: Tally, *, live: bool) -> None:
+    def __init__(self, send: Callable[[Body], list["Verdict"]], tally: Tally, *, live: bool, decoded: bool) -> None:
         self._send, self._tally, self._live = send, tally, live
+        self._most_bursts, self._gather_s = (DECODED_BATCH_BURSTS, GATHER_S) if decoded else (sys.maxsize, 0)
         self._backlog: deque[Cut] = deque()
         self._bytes = 0
         self._changed = threading.Condition()
@@ -155,8 +158,10 @@ class Relay:
         """Wait for the next batch, which is empty at the end."""
         with self._changed:
             self._changed.wait_for(lambda: self._backlog or self._ended_at is not None)
-            cuts, floor = [], self._bytes - BATCH_BYTES
-            while self._backlog and self._bytes > floor:
+            self._changed.wait_for(lambda: len(self._backlog) >= self._most_bursts or self._ended_at, self._gather_s)
+            cuts: list[Cut] = []
+            floor = self._bytes - BATCH_BYTES
+            while self._backlog and self._bytes > floor and len(cuts) < self._most_bursts:
                 cuts.append(self._backlog.popleft())
                 self._bytes -= len(cuts[-1].data)
             self._changed.notify_all()

@@ -3,7 +3,7 @@
 import os
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, cast
 
@@ -25,6 +25,7 @@ Source = str | os.PathLike[str] | bytes | NDArray[Any] | Capture
 
 WHOLE_BYTES = 64 << 20  # a longer capture has its bursts cut out here, and only those are sent
 MOST_BURSTS, MOST_BYTES = 10_000, 128 << 20  # of cut bursts in one request; within the service's default limits
+MOST_PER_ADDRESS = 200  # bursts from one capture, which may hold a whole fleet's
 
 
 @dataclass
@@ -34,6 +35,7 @@ class Body:
     data: bytes
     settings: RadioSettings
     first_samples: Sequence[int] = field(default=())
+    addresses: Sequence[str | None] = field(default=())  # of those packets, where they were read
 
     def place(self, verdict: "Verdict") -> "Verdict":
         """Count each burst's start from the capture's, not the body's, and add its time and channel."""
@@ -71,10 +73,10 @@ def fits_one_body(capture: Capture, targets: Sequence[RadioSettings]) -> bool:
     return len(targets) == 1 and capture.size_bytes <= WHOLE_BYTES
 
 
-def cuts_of(capture: Capture, targets: Sequence[RadioSettings]) -> Iterator["Cut"]:
+def cuts_of(capture: Capture, targets: Sequence[RadioSettings], claims: bool = False) -> Iterator["Cut"]:
     from rffi_radio.channels import cut_bursts  # loads the compiled detectors, which short captures do without
 
-    return (cut for cuts in cut_bursts(capture.chunks(), targets) for cut in cuts)
+    return (cut for cuts in cut_bursts(capture.chunks(), targets, claims) for cut in cuts)
 
 
 def local_bursts(capture: Capture, targets: Sequence[RadioSettings]) -> list[dict[str, Any]]:
@@ -83,7 +85,7 @@ def local_bursts(capture: Capture, targets: Sequence[RadioSettings]) -> list[dic
 
     front_end, found = FrontEnd(FrontEndSpec(protocol=capture.settings.protocol)), []
     try:
-        for settings, first, _, data in cuts_of(capture, targets):
+        for settings, first, _, data, _ in cuts_of(capture, targets):
             bursts = front_end.analyse(decode(data, settings.datatype), settings).take(slice(1))
             for row in range(len(bursts)):
                 start = first + round(bursts.start_sample[row])
@@ -117,7 +119,7 @@ def pack(cuts: Iterable["Cut"]) -> list[Body]:
         size = max(len(cut.data) for cut in group)
         data = b"".join(_padded(cut, size) for cut in group)
         packets = settings.but(packet_samples=size // bytes_per_sample(settings.datatype))
-        bodies.append(Body(data, packets, [cut.first_sample for cut in group]))
+        bodies.append(Body(data, packets, [cut.first_sample for cut in group], [cut.address for cut in group]))
     return bodies
 
 
@@ -132,8 +134,9 @@ def _padded(cut: "Cut", size_bytes: int) -> bytes:
 class EvenSample:
     """Keeps every cut, or every 2nd, 4th... so as to stay within one request."""
 
-    def __init__(self) -> None:
+    def __init__(self, most: int) -> None:
         self.cuts: list[Cut] = []
+        self._most = most
         self._seen, self._stride, self._bytes = 0, 1, 0
 
     def add(self, cut: "Cut") -> None:
@@ -141,16 +144,29 @@ class EvenSample:
             self.cuts.append(cut)
             self._bytes += len(cut.data)
         self._seen += 1
-        if len(self.cuts) > MOST_BURSTS or self._bytes > MOST_BYTES:
+        if len(self.cuts) > self._most or self._bytes > MOST_BYTES:
             self.cuts, self._stride = self.cuts[::2], 2 * self._stride
             self._bytes = sum(len(kept.data) for kept in self.cuts)
 
 
 def sample_bodies(cuts: Iterable["Cut"]) -> list[Body]:
-    sample = EvenSample()
+    sample = EvenSample(MOST_BURSTS)
     for cut in cuts:
         sample.add(cut)
     return pack(sample.cuts)
+
+
+def addressed_bodies(
+    capture: Capture, targets: Sequence[RadioSettings], only: Container[str] | None
+) -> dict[str, list[Body]]:
+    """Return what to enrol for each sender address in the capture, or for `only` these."""
+    samples: dict[str, EvenSample] = defaultdict(lambda: EvenSample(MOST_PER_ADDRESS))
+    for cut in cuts_of(capture, targets, claims=True):
+        if cut.address and (only is None or cut.address in only):
+            samples[cut.address].add(cut)
+    # The busiest address comes first, so that it names a radio that uses several.
+    busiest = sorted(samples, key=lambda address: -len(samples[address].cuts))
+    return {address: pack(samples.pop(address).cuts) for address in busiest}
 
 
 def labelled_bodies(capture: Capture, targets: Sequence[RadioSettings], device: str | None) -> dict[str, list[Body]]:
@@ -159,7 +175,7 @@ def labelled_bodies(capture: Capture, targets: Sequence[RadioSettings], device: 
         return {device: [Body(capture.read(), targets[0])]}
     if device:
         return {device: sample_bodies(cuts_of(capture, targets))}
-    samples = {mark.label: EvenSample() for mark in capture.marks}
+    samples = {mark.label: EvenSample(MOST_BURSTS) for mark in capture.marks}
     firsts, longest = [mark.first for mark in capture.marks], max(mark.count for mark in capture.marks)
     for cut in cuts_of(capture, targets):
         inside = cut.start_sample + len(cut.data) / bytes_per_sample(cut.settings.datatype) / 8  # marks are rough

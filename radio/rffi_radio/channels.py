@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 from math import ceil, floor
 from typing import NamedTuple
 
 import numpy as np
 
 from rffi_radio.bursts import FIRST, START, STOP
+from rffi_radio.claims import Claim
 from rffi_radio.resampling import interpolate, low_pass
 from rffi_radio.rotation import rotate
 from rffi_radio.samples import bytes_per_sample, decode
@@ -25,14 +27,15 @@ class Cut(NamedTuple):
     first_sample: int
     start_sample: float
     data: bytes
+    address: Claim = None  # the sender's, if that was asked for and could be read
 
 
-def cut_bursts(chunks: Iterable[bytes], targets: Sequence[RadioSettings]) -> Iterator[list[Cut]]:
+def cut_bursts(chunks: Iterable[bytes], targets: Sequence[RadioSettings], claims: bool = False) -> Iterator[list[Cut]]:
     """Yield the bursts that each chunk completes, and last those at the stream's end.
 
     `targets` differ only in channel and spreading factor. The bursts do not depend on how the bytes are split.
     """
-    cutter = _OneTarget(targets[0]) if len(targets) == 1 else _ManyTargets(targets)
+    cutter = _OneTarget(targets[0], claims) if len(targets) == 1 else _ManyTargets(targets, claims)
     width, split_sample = bytes_per_sample(targets[0].datatype), b""
     for chunk in chunks:
         data = split_sample + chunk
@@ -43,8 +46,8 @@ def cut_bursts(chunks: Iterable[bytes], targets: Sequence[RadioSettings]) -> Ite
 
 
 class _OneTarget:
-    def __init__(self, settings: RadioSettings) -> None:
-        self._settings, self._scanner = settings, Scanner(settings)
+    def __init__(self, settings: RadioSettings, claims: bool) -> None:
+        self._settings, self._scanner = settings, Scanner(settings, claims=claims)
 
     def feed(self, data: bytes) -> Iterator[Cut]:
         return self._cuts(self._scanner.feed(data))
@@ -55,18 +58,19 @@ class _OneTarget:
     def _cuts(self, pieces: Iterator[Piece]) -> Iterator[Cut]:
         packet = self._settings.packet_samples
         for piece in pieces:
-            for start, (first, data) in zip(piece.bursts.start_sample.tolist(), piece.excerpts(), strict=True):
-                if packet:  # already cut, and best kept as it is
+            starts = piece.bursts.start_sample.tolist()
+            for start, (first, data), address in zip_longest(starts, piece.excerpts(), piece.claims):
+                if packet and not piece.claims:  # already cut, and best kept as it is, unless it is a whole frame
                     first -= first % packet
                     at = (first - piece.first_sample) * piece.sample_bytes
                     data = piece.data[at : at + packet * piece.sample_bytes]
-                yield Cut(self._settings, first, start, data)
+                yield Cut(self._settings, first, start, data, address)
 
 
 class _ManyTargets:
     """Each channel is filtered down to one sample per chip once, and searched there at every spreading factor."""
 
-    def __init__(self, targets: Sequence[RadioSettings]) -> None:
+    def __init__(self, targets: Sequence[RadioSettings], claims: bool) -> None:
         first = targets[0]
         self._datatype, self._width = first.datatype, bytes_per_sample(first.datatype)
         self._step = first.sample_rate / first.signal_bandwidth_hz
@@ -76,7 +80,8 @@ class _ManyTargets:
         self._channels: dict[float, list[tuple[RadioSettings, Scanner]]] = defaultdict(list)
         for target in targets:
             narrow = target.but(sample_rate=first.signal_bandwidth_hz, datatype="cf32_le", channel_frequency=None)
-            self._channels[target.tuning_offset_hz / target.sample_rate].append((target, Scanner(narrow)))
+            scanner = Scanner(narrow, claims=claims)
+            self._channels[target.tuning_offset_hz / target.sample_rate].append((target, scanner))
         self._scanners = [pair for channel in self._channels.values() for pair in channel]
         self._held, self._held_from, self._next_chip = bytearray(), 0, 0
 
@@ -116,6 +121,7 @@ class _ManyTargets:
 
     def _cuts(self, target: RadioSettings, pieces: Iterator[Piece]) -> Iterator[Cut]:
         for piece in pieces:
-            for start, first, stop in (piece.bursts.table[:, [START, FIRST, STOP]] * self._step).tolist():
+            places = (piece.bursts.table[:, [START, FIRST, STOP]] * self._step).tolist()
+            for (start, first, stop), address in zip_longest(places, piece.claims):
                 begin = floor(first)
-                yield Cut(target, begin, start, self._raw(begin, begin + round(stop - first)))
+                yield Cut(target, begin, start, self._raw(begin, begin + round(stop - first)), address)

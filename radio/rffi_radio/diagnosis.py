@@ -44,12 +44,6 @@ def spectrogram(capture: Capture, first: int = 0, count: int | None = None) -> F
     return np.fft.fftshift(power, axes=1)
 
 
-def hugs_the_rails(capture: Capture) -> bool:
-    """Signed bytes read as unsigned, or the reverse, lie near full scale, yet keep enough phase to show bursts."""
-    datatype = capture.settings.datatype
-    return datatype in ("ci8", "cu8") and np.abs(decode(capture.read(0, 1 << 16), datatype).real).mean() > 0.65
-
-
 def diagnose(capture: Capture, settings: RadioSettings) -> list[str]:
     """Return the likely causes, likeliest first, judged on the loudest part of the capture."""
     power = spectrogram(capture)

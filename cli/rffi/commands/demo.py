@@ -17,7 +17,7 @@ def demo(
         bool, typer.Option("--keep-running", help="Stay up afterwards, with simulated traffic, until Ctrl-C")
     ] = False,
 ) -> None:
-    """Enrol simulated devices in a throwaway service, identify them on another day, and refuse strangers."""
+    """Enrol simulated devices in a throwaway service, identify them on another day, and catch a spoofer."""
     from rffi.demonstration import DEVICES, ENROLMENT_PACKETS, HEADINGS, Fleet, keep_talking
     from rffi.throwaway import throwaway_service
 
@@ -33,7 +33,10 @@ def demo(
         results = [fleet.identify(client) for fleet in fleets]
         print_table(HEADINGS, [row for result in results for row in result.rows])
         print("", *(result.summary() for result in results), sep="\n")
-        if not all(result.works() for result in results):
+        note("\nDecoding whole frames, and checking each against the owner of its sender address.\n")
+        spoofings = [fleet.spoof(client) for fleet in fleets]
+        print(*(spoofing.summary() for spoofing in spoofings), sep="\n")
+        if not all(result.works() for result in results) or not all(spoofing.works() for spoofing in spoofings):
             sys.exit("error: the demo did not work: too few packets were accepted, or too many wrongly")
         if keep_running:
             print(

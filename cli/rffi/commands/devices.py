@@ -29,11 +29,12 @@ def _print_devices(devices: list[dict[str, Any]]) -> None:
             device["bursts"],
             _when(device["last_seen"]),
             "" if device["cfo_drift_hz"] is None else f"{device['cfo_drift_hz']:+.0f} Hz",
+            " ".join(device["addresses"]),
             ", ".join(f"{name}={value}" for name, value in device["labels"].items()),
         )
         for device in devices
     ]
-    print_table(("device", "state", "protocol", "bursts", "last accepted", "drift", "labels"), rows)
+    print_table(("device", "state", "protocol", "bursts", "last accepted", "drift", "addresses", "labels"), rows)
 
 
 def _print_device(device: dict[str, Any], as_json: bool) -> None:
@@ -47,7 +48,9 @@ def _print_device(device: dict[str, Any], as_json: bool) -> None:
 @with_client
 def list_devices(
     client: "Client",
-    search: Annotated[str | None, typer.Option(help="Only devices whose id or labels hold this text")] = None,
+    search: Annotated[
+        str | None, typer.Option(help="Only devices whose id, labels or addresses hold this text")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """List the enrolled devices."""
@@ -96,6 +99,22 @@ def label(
         raise typer.BadParameter("write each label as NAME=TEXT")
     merged = client.device(device)["labels"] | dict(pair.split("=", 1) for pair in labels)
     _print_device(client.update_device(device, labels={name: text for name, text in merged.items() if text}), as_json)
+
+
+@app.command()
+@with_client
+def address(
+    client: "Client",
+    device: Device,
+    addresses: Annotated[list[str], typer.Argument(help="MAC addresses, DevAddrs or DevEUIs; the others stay")],
+    undo: Undo = False,
+    as_json: AsJson = False,
+) -> None:
+    """Give a device the addresses that it sends from, which `rffi scan --decode` then checks."""
+    from rffi_radio.addresses import parse_address
+
+    given, owned = set(map(parse_address, addresses)), set(client.device(device)["addresses"])
+    _print_device(client.update_device(device, addresses=sorted(owned - given if undo else owned | given)), as_json)
 
 
 @app.command()

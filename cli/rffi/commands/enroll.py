@@ -1,7 +1,8 @@
 """`rffi enroll`."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,6 +13,7 @@ from rffi.output import REASONS, note, plain, print_json
 
 if TYPE_CHECKING:
     from rffi.client import Client, Enrolled, ServiceError
+    from rffi.sources import Body
     from rffi_radio.files import Capture
 
 app = typer.Typer()
@@ -28,6 +30,12 @@ def enroll(
     folder: Annotated[
         Path | None, typer.Option("--from", help="Enrol a fleet from labelled SigMF, or from a folder for each device")
     ] = None,
+    by_address: Annotated[
+        bool, typer.Option("--by-address", help="Take only FILE..., and enrol every sender address in them")
+    ] = False,
+    inventory: Annotated[
+        Path | None, typer.Option(help="With --by-address: a CSV of the addresses to enrol, and their device ids")
+    ] = None,
     group: Annotated[int | None, typer.Option(min=0, help="One transmitter, as `rffi scan --group` numbers it")] = None,
     force: Annotated[bool, typer.Option("--force", help="Enrol in spite of a conflict")] = False,
     as_json: AsJson = False,
@@ -38,8 +46,11 @@ def enroll(
     from rffi_radio.files import labelled_captures
     from rffi_radio.plans import Watchlist
 
-    if (folder is None) == (device is None) or (device is not None and not files):
-        raise typer.BadParameter("pass DEVICE FILE..., or --from FOLDER")
+    if by_address and device and not folder and group is None:
+        _enroll_addresses(client, settings, [Path(device), *(files or [])], inventory, force, as_json)
+        return
+    if by_address or inventory or (folder is None) == (device is None) or (device is not None and not files):
+        raise typer.BadParameter("pass DEVICE FILE..., --from FOLDER, or --by-address FILE... [--inventory CSV]")
     if group is not None and (len(files or []) != 1 or Watchlist.split(settings)[0] != (None, False)):
         raise typer.BadParameter("groups are numbered within one file, channel and spreading factor")
     # Every file is opened before any is sent, so that a missing setting leaves nothing half done.
@@ -66,12 +77,75 @@ def enroll(
         raise typer.Exit(1)
 
 
+def _enroll_addresses(
+    client: "Client", settings: dict[str, Any], files: list[Path], inventory: Path | None, force: bool, as_json: bool
+) -> None:
+    from rffi.client import ServiceError
+    from rffi.inventory import read_inventory
+    from rffi.sources import addressed_bodies, open_source
+
+    owners = read_inventory(inventory) if inventory else None
+    captures = [(open_source(file, settings)[0], None) for file in _distinct(files)]
+    heard: set[str] = set()
+    flagged: set[str] = set()
+    for capture, _ in _with_progress(captures):
+        for address, bodies in addressed_bodies(*open_source(capture, settings), owners).items():
+            heard.add(address)
+            for body in bodies:
+                try:
+                    enrolled = _enroll_address(client, address, owners[address] if owners else None, body, force)
+                    _report(enrolled, f"{address} in {capture.name}", as_json)
+                except ServiceError as error:
+                    if error.status in (401, 403):
+                        raise
+                    flagged.add(address)
+                    note(plain(f"error: {address} in {capture.name}: {_flag(error, address, as_json)}"))
+    if unheard := sorted(set(owners or ()) - heard):
+        note(f"not heard, of the inventory's {len(owners or ())} addresses: {', '.join(unheard)}")
+    note(f"{len(heard)} addresses heard, {len(flagged)} flagged" if heard else "no frame gave an address to enrol")
+    if flagged or not heard:
+        raise typer.Exit(1)
+
+
+def _enroll_address(client: "Client", address: str, device: str | None, body: "Body", force: bool) -> "Enrolled":
+    """With no device named, the bursts go to the address's owner, or else to a new device named after it."""
+    from rffi.client import ServiceError
+
+    # `force` would pass over a second radio, and which of the two is genuine is not for this command to guess.
+    send = partial(client.enroll, source=body, address=address)
+    try:
+        return send(device or address)
+    except ServiceError as error:
+        kind = error.problem.get("kind")
+        if kind == "address_taken" and not device:
+            return _enroll_address(client, address, error.problem["details"]["device_id"], body, force)
+        if force and kind in ("matches_another_device", "differs_from_earlier"):
+            return send(device or address, force=True)
+        raise
+
+
+def _flag(error: "ServiceError", address: str, as_json: bool) -> str:
+    if as_json:
+        print_json(error.problem | {"address": address})
+    kind, details = error.problem.get("kind"), error.problem.get("details") or {}
+    if kind == "several_transmitters":
+        radios = [f"{group['bursts']} bursts at {group['cfo_hz']:+.0f} Hz" for group in details["groups"]]
+        radios += [f"{details['strays']} strays"] if details["strays"] else []
+        return f"it comes from more than one radio ({', '.join(radios)}); one may be a spoofer, so none was enrolled"
+    if kind == "differs_from_earlier":
+        return "it comes from another radio than before, which may be a spoofer (--force if it is the same)"
+    if kind == "matches_another_device":
+        owner = details["device_id"]
+        return f"its radio matches {owner} (`rffi devices address {owner} {address}` if so, --force if it is another)"
+    return str(error)
+
+
 def _distinct(files: list[Path]) -> list[Path]:
     """A shell pattern names both files of a SigMF pair."""
     return [file for file in files if file.suffix != ".sigmf-data" or file.with_suffix(".sigmf-meta") not in files]
 
 
-def _with_progress(captures: list[tuple["Capture", str | None]]) -> Iterable[tuple["Capture", str | None]]:
+def _with_progress(captures: Sequence[tuple["Capture", str | None]]) -> Iterable[tuple["Capture", str | None]]:
     from rich.console import Console
     from rich.progress import Progress
 

@@ -23,14 +23,14 @@ def inspect(
 ) -> None:
     """Show a capture's bursts and their quality, or the likely reason why it has none. Needs no service."""
     from rffi.sources import local_bursts, open_source
-    from rffi_radio.diagnosis import diagnose, hugs_the_rails
+    from rffi_radio.diagnosis import diagnose
 
     if png and png.exists() and png.suffix.lower() != ".png":
         raise typer.BadParameter(f"{png} exists and is not a picture; name a .png file")
     capture, targets = open_source(file, settings)
     bursts, used = local_bursts(capture, targets), capture.settings
     usable = sum(burst["usable"] for burst in bursts)
-    causes = [] if usable and not hugs_the_rails(capture) else diagnose(capture, targets[0])
+    causes = [] if usable else diagnose(capture, targets[0])
     if as_json:
         print_json({"settings": used.model_dump(), "samples": capture.sample_count, "bursts": bursts, "causes": causes})
     else:

@@ -27,6 +27,7 @@ def scan(
     settings: dict[str, Any],
     file: Annotated[Path, typer.Argument(help="A capture, or - for raw samples on standard input", show_default=False)],
     group: Annotated[bool, typer.Option("--group", help="Sort the bursts by transmitter, to enrol one")] = False,
+    decode: Annotated[bool, typer.Option("--decode", help="Verify each frame against its sender address")] = False,
     annotate: Annotated[bool, typer.Option("--annotate", help="Write the verdicts as SigMF annotations")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -40,16 +41,18 @@ def scan(
         if group or annotate or sys.stdin.isatty():
             raise typer.BadParameter("- needs a pipe, and --group and --annotate need a file")
         # Unbuffered, because Python cannot exit while a thread waits in a buffered read.
-        verdicts = client.watch(os.fdopen(sys.stdin.fileno(), "rb", 0, closefd=False), tally=tally, **settings)
+        pipe = os.fdopen(sys.stdin.fileno(), "rb", 0, closefd=False)
+        verdicts = client.watch(pipe, decode=decode, tally=tally, **settings)
     else:
         capture = open_source(file, settings)[0]
         if annotate:
             from rffi_radio.files.annotations import Annotations
 
             annotations = Annotations(capture)
-        verdicts = (
-            client.scan(capture, group=True, **settings) if group else client.watch(capture, tally=tally, **settings)
-        )
+        if group:
+            verdicts = client.scan(capture, group=True, decode=decode, **settings)
+        else:
+            verdicts = client.watch(capture, decode=decode, tally=tally, **settings)
     decisions: Counter[str] = Counter()
     try:
         for verdict in verdicts:
@@ -58,7 +61,7 @@ def scan(
             if as_json:
                 print_json(verdict)
             else:
-                print(f"{burst_line(burst)}  {verdict['decision']:12}  {outcome(verdict)}", flush=True)
+                print(_line(verdict), flush=True)
             if annotations:
                 annotations.add(burst, outcome(verdict), explanation(verdict))
     finally:
@@ -74,6 +77,13 @@ def scan(
     if annotations:
         annotations.save()
         note(f"annotations are in {annotations.path}")
+
+
+def _line(verdict: Mapping[str, Any]) -> str:
+    address = f"{verdict['claimed_address'] or '-':17}  " if "claimed_address" in verdict else ""
+    refused = verdict.get("claimed_device") and verdict["decision"] != "accept"
+    claim = f" (claims {verdict['claimed_device']})" if refused else ""
+    return f"{burst_line(verdict['bursts'][0])}  {address}{verdict['decision']:12}  {outcome(verdict)}{claim}"
 
 
 def _print_groups(verdicts: Iterable[Mapping[str, Any]]) -> None:

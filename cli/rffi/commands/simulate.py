@@ -25,6 +25,7 @@ def simulate(
     temperature_swing_c: Annotated[float, typer.Option(min=0, help="Between days.")] = 10,
     two_antennas: Annotated[float, typer.Option(min=0, max=1, help="The share of Wi-Fi devices with two.")] = 0,
     compensated: Annotated[bool, typer.Option(help="Temperature-compensated oscillators.")] = False,
+    frames: Annotated[bool, typer.Option(help="Send whole frames, each device from an address of its own.")] = False,
     sample_rate: Annotated[float | None, typer.Option(help="Hz. Default: 20e6 for Wi-Fi, 1e6 for LoRa.")] = None,
     datatype: str = "ci16_le",
     center_frequency: Annotated[float | None, typer.Option(help="Hz. Default: 2.437e9 or 868.1e6.")] = None,
@@ -48,5 +49,5 @@ def simulate(
         settings, seed, (snr_db, snr_db), multipath, doppler_hz, bits, temperature_swing_c, two_antennas, compensated
     )
     numbers = track(range(first_device, first_device + devices), "Simulating", transient=True)
-    write_dataset(folder, scene, numbers, range(first_day, first_day + days), packets)
+    write_dataset(folder, scene, numbers, range(first_day, first_day + days), packets, frames)
     typer.echo(f"Wrote {devices * days * packets} simulated packets to {folder}")

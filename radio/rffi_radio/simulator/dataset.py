@@ -45,9 +45,12 @@ def write_recording(stem: Path, packets: Packets, label: str, day: str) -> None:
         sigmf.SigMFFile({"global": head, "captures": [capture], "annotations": annotations}).dump(meta)
 
 
-def write_dataset(folder: Path, scene: Scene, devices: Iterable[int], days: range, packets: int) -> None:
-    """Write folder/day-N/device-M for each device and day."""
+def write_dataset(
+    folder: Path, scene: Scene, devices: Iterable[int], days: range, packets: int, frames: bool = False
+) -> None:
+    """Write folder/day-N/device-M for each device and day. With `frames`, packets are whole and have addresses."""
     for device in devices:
+        address = scene.address(device) if frames else None
         for day in days:
             label, day_name = f"device-{device}", f"day-{day}"
-            write_recording(folder / day_name / label, scene.record(device, day, packets), label, day_name)
+            write_recording(folder / day_name / label, scene.record(device, day, packets, address), label, day_name)

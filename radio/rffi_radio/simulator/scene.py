@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
+from rffi_radio.addresses import parse_address
 from rffi_radio.arrays import Complexes, Floats, Ints, Samples
 from rffi_radio.rotation import rotate
 from rffi_radio.samples import encode
@@ -68,6 +69,10 @@ class Scene:
         return draw_transmitter(
             self.settings.protocol, oscillator, antennas, temperature_c, self._random("model"), own, today
         )
+
+    def address(self, device: int) -> str:
+        """A locally administered MAC address, or a DevAddr of the experimental network, for the device to use."""
+        return parse_address(f"02{device + 1:010x}" if self.settings.protocol == "wifi" else f"{device + 1:08x}")
 
     def _frame(self, address: str, rng: Generator) -> Content:
         if self.settings.protocol == "wifi":
