@@ -17,13 +17,13 @@ def match_together(gallery: Gallery, context: Context, fingerprints: Fingerprint
     No burst is let in on the strength of the others: one that does not fit makes the answer inconclusive.
     """
     bands, clusters = split_transmitters(gallery.calibration.of(context.setting), fingerprints)
-    if np.ptp(bands) or np.ptp(clusters):
+    if np.ptp(bands):
         return undecided("mixed_transmitters")
     mean = mean_fingerprint(fingerprints)
     mean[SNR_DB] += 10 * np.log10(len(fingerprints))
     (match,) = gallery.match(context, mean[None], claim)
     if match.device_id is None:
-        return match
+        return undecided("mixed_transmitters") if np.ptp(clusters) else match
     roster = gallery.rosters[context]
     device = roster.index[match.device_id]
     ranking = roster.rank(fingerprints, device)

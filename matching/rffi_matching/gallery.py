@@ -167,9 +167,12 @@ class Gallery:
         return "accept", None
 
     def _reference_offset(self, names: list[str], places: list[list[float]], context: Context) -> float | None:
+        """A stranger taken for a reference would bring the offset to its own, so this asks nearly as much as an accept."""
         alike = max(places, key=lambda place: place[SHAPE_SCORE])
         name = names[int(alike[DEVICE])]
-        if name not in self.references or name in self.revoked or alike[SHAPE_SCORE] < 1:
+        if name not in self.references or name in self.revoked:
+            return None
+        if alike[SHAPE_SCORE] < max(2.0, self.threshold(len(names)) - 1):
             return None
         offset = alike[DRIFT_PPM] + self.receiver_offsets.get(context.receiver, 0.0)
-        return offset if abs(offset) < 4 * RECEIVER_DRIFT_PPM else None
+        return offset if abs(offset) < RECEIVER_DRIFT_PPM else None

@@ -21,6 +21,7 @@ CLUSTERED = 500  # bursts; the rest join the nearest of these
 AXES = 8
 OFFSET_GAP = 4.5  # standard deviations
 SHAPE_GAP = 9.0
+CLEAR_RADII = 3.0  # from a cluster's centre to anything that is not part of it
 CLEAR_GAP = 2.5  # between two clusters' centres, over the sum of their spreads along that line
 
 
@@ -35,12 +36,17 @@ def _offset_scale(variation: Variation, ppm: Floats, noise: float) -> float:
 
 
 def _join_unparted(points: Floats, labels: Ints) -> Ints:
-    """Join clusters with no clear gap between them: a radio that warms up leaves one long trail."""
+    """Join clusters with no clear gap between them: a radio that warms up leaves a trail, and a noisy one a cloud."""
     members = [points[labels == label] for label in range(labels.max() + 1)]
+    centres = np.array([rows.mean(0) for rows in members])
+    large = [at for at, rows in enumerate(members) if len(rows) >= SMALLEST_GROUP]
     joined = np.eye(len(members), dtype=bool)
-    for i, j in combinations([at for at, rows in enumerate(members) if len(rows) >= SMALLEST_GROUP], 2):
-        line = members[i].mean(0) - members[j].mean(0)
-        joined[i, j] = line @ line < CLEAR_GAP * ((members[i] @ line).std() + (members[j] @ line).std())
+    for i in large:
+        radius = np.sqrt(members[i].var(0).sum())
+        joined[i] |= np.linalg.norm(centres - centres[i], axis=1) < CLEAR_RADII * radius
+    for i, j in combinations(large, 2):
+        line = centres[i] - centres[j]
+        joined[i, j] |= line @ line < CLEAR_GAP * ((members[i] @ line).std() + (members[j] @ line).std())
     return connected_components(joined, directed=False)[1][labels]
 
 

@@ -34,6 +34,15 @@ def _carried_over(here: dict[str, Template], elsewhere: Sequence[Template], carr
     return members
 
 
+def _oscillators(variation: Variation, templates: Sequence[Template], means: Fingerprints) -> Floats:
+    """The range of offsets that each device has shown, less what the noise of measuring them explains."""
+    per_ppm = 1e-6 * np.where(means[:, CARRIER_HZ] > 0, means[:, CARRIER_HZ], variation.carrier_hz)
+    low, high = np.array([template.cfo_range_hz for template in templates]).T
+    noise_ppm = np.sqrt(variation.offset_packet_ppm2 + variation.offset_noise_ppm2 * noise_powers(means))
+    half_ppm = np.maximum((high - low) / 2 / per_ppm - 2 * noise_ppm, 0)
+    return np.column_stack([means[:, CFO_HZ] + (half_ppm > 0) * (low + high) / 2, means[:, CARRIER_HZ], half_ppm])
+
+
 class Roster:
     def __init__(
         self, variation: Variation, own: Sequence[Template], others: Sequence[Sequence[Template]], drift_ppm: float
@@ -49,28 +58,14 @@ class Roster:
         self.index = {name: index for index, name in enumerate(self.names)}
         self.templates = [members[name][0] for name in self.names]
 
-        counts = np.array([len(template.anchors) for template in self.templates])
+        firsts = np.cumsum([0, *(len(template.anchors) for template in self.templates)])
         anchors = np.concatenate([members[name][1] for name in self.names])
-        owners = np.repeat(np.arange(len(counts)), counts)
-        means = anchors[np.cumsum(counts) - counts]
+        means = anchors[firsts[:-1]]
         self.space = space = fit_space(variation, own, means)
-        carriers = np.where(anchors[:, CARRIER_HZ] > 0, anchors[:, CARRIER_HZ], variation.carrier_hz)
-        # The offsets that a device has shown, less what the noise of measuring them explains.
-        ranges = np.array([(*template.cfo_range_hz, template.cfo_hz) for template in self.templates])
-        low, high, usual = ranges[owners].T
-        noise_hz = (
-            1e-6
-            * carriers
-            * np.sqrt(variation.offset_packet_ppm2 + variation.offset_noise_ppm2 * noise_powers(anchors))
-        )
-        half_hz = np.maximum((high - low) / 2 - 2 * noise_hz, 0)
-        middle_hz = means[owners, CFO_HZ] + np.where(half_hz > 0, (low + high) / 2 - usual, 0)
         self.tables = Tables(
             rows=space.reduce(anchors),
-            oscillators=np.column_stack(
-                [middle_hz, means[owners, CARRIER_HZ], half_hz / carriers * 1e6, -np.log(counts[owners]) / 2]
-            ),
-            owners=owners,
+            firsts=firsts,
+            oscillators=_oscillators(variation, self.templates, means),
             kinds=oscillator_kinds(offsets_at(means, variation.carrier_hz) / variation.carrier_hz * 1e6),
             offsets=np.array(
                 [variation.carrier_hz, variation.offset_packet_ppm2, variation.offset_noise_ppm2, drift_ppm]

@@ -33,8 +33,8 @@ class Tables(NamedTuple):
     """One context's gallery as arrays. A device has one row for each of its anchors."""
 
     rows: Floats  # [row, axis]
-    oscillators: Floats  # [row, (middle offset in Hz, carrier or 0, half the offsets' range in ppm, log share)]
-    owners: Ints  # [row]: the device
+    firsts: Ints  # [device + 1]: where each one's rows start
+    oscillators: Floats  # [device, (middle offset in Hz, carrier or 0, half the offsets' range in ppm)]
     kinds: Floats  # [kind, (probability, spread, day)]
     offsets: Floats  # the nominal carrier; the variance of one offset, steady and per noise; the receiver's drift
 
@@ -106,6 +106,44 @@ def _drift(burst: Floats, cfo_hz: float, carrier_hz: float, offsets: Floats) -> 
 
 
 @_compiled
+def _shortlist(
+    burst: Floats,
+    point: Floats,
+    weights: Floats,
+    left_out: int,
+    rows: Floats,
+    firsts: Ints,
+    oscillators: Floats,
+    usual: float,
+    offsets: Floats,
+) -> Ints:
+    """The devices worth scoring in full, by a rough cost. usual: the variance of a device's offset, in ppm squared."""
+    nearest, costs = np.full(SHORTLIST, NOBODY), np.full(SHORTLIST, np.inf)
+    for device in range(len(firsts) - 1):
+        cost = np.inf
+        for row in range(firsts[device], firsts[device + 1]):
+            distance = np.float32(0)
+            for axis in range(len(point)):
+                step = (point[axis] - rows[row, axis]) * weights[axis]
+                distance += step * step
+            cost = min(cost, float(distance))
+        if device == left_out or not cost < costs[-1]:
+            continue
+        away = _drift(burst, oscillators[device, 0], oscillators[device, 1], offsets)[0] ** 2
+        cost += 16 * away / (away + 10 * usual)
+        place = SHORTLIST - 1
+        if cost < costs[place]:
+            while place and cost < costs[place - 1]:
+                nearest[place], costs[place] = nearest[place - 1], costs[place - 1]
+                place -= 1
+            nearest[place], costs[place] = device, cost
+    count = 0
+    while count < SHORTLIST and nearest[count] != NOBODY and (count < 4 or costs[count] < costs[0] + OUT_OF_REACH):
+        count += 1
+    return nearest[:count]
+
+
+@_compiled
 def rank(
     fingerprints: Fingerprints,
     claim: int,
@@ -116,8 +154,8 @@ def rank(
     log_weights: Floats,
     telling: Floats,
     rows: Floats,
+    firsts: Ints,
     oscillators: Floats,
-    owners: Ints,
     kinds: Floats,
     offsets: Floats,
 ) -> Floats:
@@ -125,49 +163,33 @@ def rank(
 
     The arguments after `left_out` are the fields of `Space` and of `Tables`.
     """
-    out = np.full((len(fingerprints), SHORTLIST, DRIFT_HZ + 1), -np.inf)
-    nearest, costs = np.empty(SHORTLIST, np.int64), np.empty(SHORTLIST)
+    out = np.full((len(fingerprints), SHORTLIST + 1, DRIFT_HZ + 1), -np.inf)
     day = 0.0
     for kind in kinds:
         day += kind[0] * kind[2]
     for index, burst in enumerate(fingerprints):
-        level = snr_level(burst[SNR_DB])
-        point, weights = _apply(axes, burst[SHAPE_FROM:] - centre), telling[level]
+        level, ranking = snr_level(burst[SNR_DB]), out[index]
+        point = _apply(axes, burst[SHAPE_FROM:] - centre)
         variance = offsets[1] + offsets[2] * 10 ** (-burst[SNR_DB] / 10)
-        # A rough cost picks the shortlist.
-        nearest[:], costs[:] = NOBODY, np.inf
-        for row in range(len(rows)):
-            cost = np.float32(0)
-            for axis in range(len(point)):
-                step = (point[axis] - rows[row, axis]) * weights[axis]
-                cost += step * step
-            if owners[row] == left_out or (cost >= costs[-1] and owners[row] != claim):
-                continue
-            away = _drift(burst, oscillators[row, 0], oscillators[row, 1], offsets)[0] ** 2
-            total = cost + 16 * away / (away + 10 * (day * day + variance)) - 1e9 * (owners[row] == claim)
-            place = SHORTLIST - 1
-            if total < costs[place]:
-                while place and total < costs[place - 1]:
-                    nearest[place], costs[place] = nearest[place - 1], costs[place - 1]
-                    place -= 1
-                nearest[place], costs[place] = row, total
-        ranking = out[index]
+        listed = _shortlist(
+            burst, point, telling[level], left_out, rows, firsts, oscillators, day**2 + variance, offsets
+        )
         ranking[:, DEVICE] = NOBODY
-        for listed in range(SHORTLIST):
-            row = nearest[listed]
-            if row == NOBODY or (listed > 3 and costs[listed] > costs[int(claim != NOBODY)] + OUT_OF_REACH):
-                break
-            shape = shape_score(point, rows[row], whiteners[level], log_weights[level]) + oscillators[row, 3]
-            drift, per_ppm = _drift(burst, oscillators[row, 0], oscillators[row, 1], offsets)
-            score = shape + _offset_score(drift, oscillators[row, 2], variance, kinds)
-            place = 0
-            while ranking[place, DEVICE] != NOBODY and ranking[place, DEVICE] != owners[row]:
-                place += 1
-            if score > ranking[place, SCORE]:
-                while place and score > ranking[place - 1, SCORE]:
-                    for column in range(ranking.shape[1]):
-                        ranking[place, column] = ranking[place - 1, column]
-                    place -= 1
-                ranking[place, DEVICE], ranking[place, SCORE], ranking[place, SHAPE_SCORE] = owners[row], score, shape
-                ranking[place, DRIFT_PPM], ranking[place, DRIFT_HZ] = drift, drift * per_ppm
+        for last in range(len(listed) + int(claim != NOBODY and not (listed == claim).any())):
+            device = listed[last] if last < len(listed) else claim
+            shape = -np.inf
+            for row in range(firsts[device], firsts[device + 1]):
+                shape = max(shape, shape_score(point, rows[row], whiteners[level], log_weights[level]))
+            shape -= np.log(firsts[device + 1] - firsts[device]) / 2  # a stranger has more anchors to resemble
+            drift, per_ppm = _drift(burst, oscillators[device, 0], oscillators[device, 1], offsets)
+            score = shape + _offset_score(drift, oscillators[device, 2], variance, kinds)
+            if not np.isfinite(score):
+                continue
+            place = last
+            while place and score > ranking[place - 1, SCORE]:
+                for column in range(ranking.shape[1]):
+                    ranking[place, column] = ranking[place - 1, column]
+                place -= 1
+            ranking[place, DEVICE], ranking[place, SCORE], ranking[place, SHAPE_SCORE] = device, score, shape
+            ranking[place, DRIFT_PPM], ranking[place, DRIFT_HZ] = drift, drift * per_ppm
     return out

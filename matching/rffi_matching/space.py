@@ -18,6 +18,7 @@ SNRS_DB = np.array([40, 34, 30, 27, 24, 21, 18, 15, 12, 9, 6, 3, 0, -4], np.floa
 FEWEST_AXES, MOST_AXES = 6, 24
 # An axis is kept if devices differ along it by this share of one device's variance: more, while that is only assumed.
 LEAST_RATIO, LEAST_ASSUMED_RATIO = 0.1, 0.8
+FURTHEST = 2.0  # from the gallery's centre, as a multiple of the median, that a device counts as lying
 POOLED_BURSTS = 3000  # how much of the gallery is read to learn how its packets vary
 RUN_BURSTS = 10  # the mean of this many in a row shows a device's drift
 PRIOR_BURSTS = 100  # the calibration counts as this many bursts
@@ -89,6 +90,15 @@ def _observed(templates: Sequence[Template], noise: Floats) -> tuple[Floats, Flo
     return packet, _beyond_noise(slow, (noise + quick) / RUN_BURSTS, len(slow) - len(runs)), freedom
 
 
+def _fleet(shapes: Floats, variances: Floats) -> tuple[Floats, Floats]:
+    """The devices' centre, and each one's place about it. An odd one is drawn in, or strangers would seem rare."""
+    middle = np.median(shapes[:: 1 + len(shapes) // 500], axis=0)
+    away = shapes - middle
+    lengths = np.sqrt(away**2 @ (1 / variances).astype(np.float32)) + 1e-9
+    away *= np.minimum(1, FURTHEST * np.median(lengths) / lengths)[:, None]
+    return middle + away.mean(0), away - away.mean(0)
+
+
 def fit_space(variation: Variation, templates: Sequence[Template], means: Fingerprints) -> Space:
     """Adapt to the `templates` enrolled here. means: the first anchor of each device that can be matched."""
     noise = noise_metric(variation)
@@ -97,8 +107,7 @@ def fit_space(variation: Variation, templates: Sequence[Template], means: Finger
     steady = 2 * variation.day + DAY_FLOOR * noise + 1.5 * packet + 10 * drift
     steady += OWN_FLOOR * np.diag(np.diag(variation.device))
     steady += variation.packet * PRIOR_BURSTS / (PRIOR_BURSTS + freedom)
-    centre = means[:, SHAPE_FROM:].mean(0)
-    centred = means[:, SHAPE_FROM:] - centre
+    centre, centred = _fleet(means[:, SHAPE_FROM:], np.diag(variation.device + steady))
     assumed = PRIOR_DEVICES / (PRIOR_DEVICES + len(means) - 1)
     between = assumed * (variation.device + centred.T @ centred / PRIOR_DEVICES)
     enrolled_noise = 10 ** (-float(np.median(means[:, SNR_DB])) / 10)

@@ -17,7 +17,7 @@ from rffi_matching.fingerprints import (
     offsets_at,
 )
 
-ENOUGH_BURSTS = 20
+ENOUGH_BURSTS = 15  # so that 20 packets do, though a few are dropped
 SAMPLE_BURSTS = 200
 SITTING_GAP_S = 300  # enrolments closer than this are one sitting
 MOST_SITTINGS = 4  # the latest ones are anchors of their own
@@ -38,7 +38,7 @@ class Template:
     bursts: int
     days: int
     anchors: Fingerprints  # the mean of all bursts, then those of recent sittings; a burst may match any
-    cfo_range_hz: tuple[float, float]  # that nearly all bursts lay in, at the first anchor's carrier
+    cfo_range_hz: tuple[float, float]  # that nearly all bursts lay in, about the first anchor's offset
     deviations: Floats  # an even sample of the bursts, less the first anchor, as float16
 
     @property
@@ -93,7 +93,7 @@ def build_template(
     offsets = offsets_at(sample, float(anchors[0][CARRIER_HZ]))
     sample -= anchors[0]
     sample[:, CFO_HZ], sample[:, CARRIER_HZ] = offsets - anchors[0][CFO_HZ], 0
-    offsets, trim = np.sort(offsets), len(offsets) // 50
+    offsets, trim = np.sort(sample[:, CFO_HZ]).tolist(), len(offsets) // 50
     days = len({time // 86400 for time in times_s})
     deviations = sample.clip(-6e4, 6e4).astype(np.float16)
     return Template(

@@ -44,7 +44,7 @@ def test_an_empty_gallery_rejects_and_another_setting_is_not_comparable():
 
 
 def test_pending_and_revoked_devices_are_never_accepted():
-    enrolled = gallery(3, [template(3, count=19), template(4, count=20)], revoked={"d1"})
+    enrolled = gallery(3, [template(3, count=14), template(4, count=15)], revoked={"d1"})
     assert reasons(enrolled.match(HERE, bursts(1))) == reasons(enrolled.match(HERE, bursts(1), "d1")) == {"revoked"}
     assert {match.decision for match in enrolled.match(HERE, bursts(3))} == {"inconclusive"}
     assert named(enrolled.match(HERE, bursts(4))) == {"d4"}
@@ -126,3 +126,24 @@ def test_a_fingerprint_that_is_not_a_number_is_not_accepted():
     broken[0, SHAPE_FROM] = np.nan
     assert gallery().match(HERE, broken)[0].decision == "inconclusive"
     assert gallery().match(HERE, broken, "d0")[0].decision == "inconclusive"
+
+
+def test_a_claim_meets_its_rivals_however_many_sittings_it_has():
+    sittings = build_template("near", HERE, [bursts(0, day, shift=0.25) for day in range(4)], np.arange(4) * 86400)
+    candidates = gallery(30, [sittings]).match(HERE, bursts(0, day=5), "near")[0].candidates
+    assert [candidate["device_id"] for candidate in candidates[:2]] == ["d0", "near"]
+
+
+def test_one_odd_device_does_not_let_strangers_in():
+    strangers = np.concatenate([bursts(d, count=1, snr_db=12) for d in range(100, 2100)])
+    plain, odd = (
+        np.mean([match.decision == "accept" for match in gallery(30, extra).match(HERE, strangers)])
+        for extra in ([], [template(31, shift=300)])
+    )
+    assert odd < plain + 0.005
+
+
+def test_strangers_do_not_pass_for_a_reference():
+    strangers = np.concatenate([bursts(d, count=1, snr_db=15, ppm=7) for d in range(100, 1100)])
+    matches = gallery(3, references={"d2"}).match(HERE, strangers)
+    assert np.mean([match.reference_offset is not None for match in matches]) < 0.01

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from rffi_radio.front_end import FrontEnd, FrontEndSpec
 from rffi_radio.lora.kernels import KERNEL_EDGES
@@ -61,12 +62,21 @@ def test_a_preamble_of_any_length_is_one_burst(up_chirps):
     assert bursts.start_sample.tolist() == pytest.approx([600], abs=0.5)
 
 
-@pytest.mark.parametrize("start", [0, -5.5])
+@pytest.mark.parametrize(("rate_hz", "start"), [(1e6, 0), (1e6, -5.5), (250e3, 30), (125e3, 0), (125e3, 20.45)])
 @pytest.mark.parametrize("cfo_hz", [-15_000, 0, 7651])
-def test_up_chirps_alone_are_enough(start, cfo_hz):
-    bursts = FRONT_END.analyse(capture(SETTINGS, [0] * 8, start, cfo_hz, 25, symbols=8), SETTINGS)
-    assert bursts.start_sample.tolist() == pytest.approx([start], abs=0.5)
-    assert bursts.cfo_hz[0] == pytest.approx(cfo_hz, abs=2)
+def test_up_chirps_alone_are_enough(rate_hz, start, cfo_hz):
+    settings = SETTINGS.but(sample_rate=rate_hz)
+    bursts = FRONT_END.analyse(capture(settings, [0] * 8, start, cfo_hz, 25, symbols=8), settings)
+    # At one sample per chip, an onset between two samples leaves the whole bin open.
+    bins = 1 if rate_hz == 125e3 and start % 1 else 0
+    assert bursts.start_sample.tolist() == pytest.approx([start], abs=0.5 + bins)
+    assert bursts.cfo_hz[0] == pytest.approx(cfo_hz, abs=2 + 977 * bins)
+
+
+def test_a_slow_synthesiser_does_not_move_the_offset_of_up_chirps_alone():
+    frequency = lfilter([0.04], [1, -0.96], np.tile(np.arange(1024) / 1024 - 0.5, 9))[1024:] * 125e3 + 4321
+    bursts = FRONT_END.analyse(np.exp(2j * np.pi * np.cumsum(frequency) / 1e6), SETTINGS)
+    assert bursts.cfo_hz.tolist() == pytest.approx([4321 - 125e3 / 2048], abs=3)
 
 
 @pytest.mark.parametrize(("spreading_factor", "rate_hz"), [(7, 250e3), (7, 1e6), (10, 250e3), (12, 250e3)])

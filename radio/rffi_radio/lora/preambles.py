@@ -9,7 +9,7 @@ from rffi_radio.arrays import Ints, Samples, compiled
 from rffi_radio.lora.chirps import SYMBOLS, down_chirp, reference, up_chirp
 from rffi_radio.lora.timing import BLOCKS, Timing, dechirped_blocks, settle
 from rffi_radio.resampling import cut
-from rffi_radio.rotation import correlate, cycles_of, power_of, turn
+from rffi_radio.rotation import correlate, cycles_of, power_of, rotate, turn
 
 RUN = 5  # whole windows that the shortest preamble, 6 up-chirps, is sure to fill
 LONGEST = 32  # up-chirps within which the down-chirps are looked for
@@ -118,24 +118,22 @@ def _find_down_chirps(spectra: Samples, up_power: float) -> tuple[int, float]:
     return pair, (tone + size / 2) % size - size / 2
 
 
-@compiled
-def _locate_wrap(finer: Samples, size: int, cfo_bins: float, oversampled: bool) -> int:
-    """With no down-chirps: by how many whole chips, and so bins, the reference is early and low.
+def _bins_by_winding(finer: Samples, size: int, cfo_bins: float) -> int:
+    """With no down-chirps: how many whole bins the offset lies above `cfo_bins`.
 
-    finer: two samples per chip, from one symbol before the first up-chirp. Between the true wrap and the
-    reference's, every second sample is inverted; and the signal begins where the preamble does.
+    finer: whole up-chirps at two samples per chip. A chirp's mean frequency is its carrier's, however slowly
+    the synthesiser wraps, so over one symbol the phase winds once for each bin.
     """
-    symbols, reach = len(finer) // (2 * size), size // 4
-    ratio = finer * np.conj(reference(np.zeros(symbols, np.int64), size, 0.0, 0.5, len(finer), cfo_bins))
-    level = ratio[2 * size + 2 * reach :: 2].mean()
-    gain = np.zeros(2 * reach + 1)  # of each shift over the one before
-    for shift in range(-reach, reach):
-        at = 2 * (size + shift)
-        gain[shift + reach + 1] = gain[shift + reach] + 0.5 - (ratio[at] / level).real
-        if oversampled:
-            for wrap in range(1, symbols - 1):
-                gain[shift + reach + 1] += (ratio[at + 2 * size * wrap + 1] / level).real * (1 if shift < 0 else -1)
-    return int(np.argmax(gain)) - reach
+    folded = rotate(finer, -cfo_bins / size / 2).reshape(-1, 2 * size).sum(0)
+    return round(float(np.angle(folded * np.roll(folded, 1).conj()).sum()) / (2 * np.pi))
+
+
+def _bins_by_onset(chips: Samples, size: int, start: float) -> int:
+    """The same for a narrow capture, where only the burst's onset tells: each bin makes it seem a chip early."""
+    first = round(start) - 3 * size // 2
+    power = np.abs(cut(chips, first, 4 * size)) ** 2
+    onset = first + int(np.argmax(np.cumsum(0.5 - np.minimum(power / power[-size:].mean(), 1)))) + 0.8
+    return (round(onset - start) + size // 2) % size - size // 2
 
 
 @compiled
@@ -199,7 +197,10 @@ def _time_run(
     cfo_bins = fraction + (round((tone + down_tone) / 2 - fraction) if down >= 0 else 0)
     start = _first_symbol(chips, size, apparent + cfo_bins - tone, cfo_bins)
     if down < 0:
-        shift = _locate_wrap(finer(start - size, 2 * size * (RUN + 1)), size, cfo_bins, oversampled)
+        if oversampled:
+            shift = _bins_by_winding(finer(start + size / 2, 2 * size * (RUN - 1)), size, cfo_bins)
+        else:
+            shift = _bins_by_onset(chips, size, start)
         cfo_bins += shift
         start = _first_symbol(chips, size, start + shift, cfo_bins)
     extent = max(SYMBOLS + 5, round((near_end - start) / size) + down + 3 if down >= 0 else 0)
