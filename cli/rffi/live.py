@@ -100,7 +100,8 @@ class Relay:
 
     def __init__(self, send: Callable[[Body], list["Verdict"]], tally: Tally, *, live: bool, decoded: bool) -> None:
         self._send, self._tally, self._live = send, tally, live
-        self._most_bursts, self._gather_s = (DECODED_BATCH_BURSTS, GATHER_S) if decoded else (sys.maxsize, 0)
+        self._most_bursts = DECODED_BATCH_BURSTS if decoded else sys.maxsize
+        self._gather_s = GATHER_S if decoded else 0.0
         self._backlog: deque[Cut] = deque()
         self._bytes = 0
         self._changed = threading.Condition()

@@ -134,9 +134,9 @@ def _padded(cut: "Cut", size_bytes: int) -> bytes:
 class EvenSample:
     """Keeps every cut, or every 2nd, 4th... so as to stay within one request."""
 
-    def __init__(self, most: int) -> None:
+    def __init__(self, most: int | None = None) -> None:
         self.cuts: list[Cut] = []
-        self._most = most
+        self._most = most or MOST_BURSTS
         self._seen, self._stride, self._bytes = 0, 1, 0
 
     def add(self, cut: "Cut") -> None:
@@ -150,7 +150,7 @@ class EvenSample:
 
 
 def sample_bodies(cuts: Iterable["Cut"]) -> list[Body]:
-    sample = EvenSample(MOST_BURSTS)
+    sample = EvenSample()
     for cut in cuts:
         sample.add(cut)
     return pack(sample.cuts)
@@ -175,7 +175,7 @@ def labelled_bodies(capture: Capture, targets: Sequence[RadioSettings], device: 
         return {device: [Body(capture.read(), targets[0])]}
     if device:
         return {device: sample_bodies(cuts_of(capture, targets))}
-    samples = {mark.label: EvenSample(MOST_BURSTS) for mark in capture.marks}
+    samples = {mark.label: EvenSample() for mark in capture.marks}
     firsts, longest = [mark.first for mark in capture.marks], max(mark.count for mark in capture.marks)
     for cut in cuts_of(capture, targets):
         inside = cut.start_sample + len(cut.data) / bytes_per_sample(cut.settings.datatype) / 8  # marks are rough

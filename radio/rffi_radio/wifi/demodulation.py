@@ -65,8 +65,8 @@ def _soft_bits(
             error, weight = error + off, weight + energy
             tilt, spread = tilt + off * used[k], spread + energy * used[k] * used[k]
         radians = error / weight
-        phase += radians / (2 * np.pi)
-        slope += SLOPE_GAIN * tilt / spread / (2 * np.pi)
+        phase += float(radians) / (2 * np.pi)
+        slope += SLOPE_GAIN * float(tilt / spread) / (2 * np.pi)
         for k in range(count):
             i, q, a, b = ideal[0, k], ideal[1, k], response[0, k], response[1, k]
             real = heard[0, k] + radians * heard[1, k] - (a * i - b * q)
