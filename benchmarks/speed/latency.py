@@ -2,9 +2,10 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from statistics import median
 
 from benchmarks.speed.load import SATURATING, Load, Row, interleaved, seconds_of, typical
@@ -21,37 +22,41 @@ STAGES = {"front_end": "front end", "network": "network", "match": "scores, rule
 
 
 def tail(rig: Rig) -> Iterator[Row]:
-    for protocol, name in NAMES.items():
-        quiet, busy = _at_half_load(rig, protocol)
-        for measure, loads in (
-            (f"p99 against p50 at half load, {name}", quiet),
-            ("the same, during 100 MB scans and an enrolment a second", busy),
-        ):
-            p50, p99 = (1e3 * typical(loads, field) for field in ("p50_s", "p99_s"))
-            detail = f"{p99:.2f} against {p50:.2f} ms, at {typical(loads):,.0f} a second"
-            yield Row(measure, median(load.p99_s / load.p50_s for load in loads), "x", detail, at_most=3)
+    for protocol in NAMES:
+        yield from _at_half_load(rig, protocol)
 
 
-def _at_half_load(rig: Rig, protocol: Protocol) -> list[list[Load]]:
+def _at_half_load(rig: Rig, protocol: Protocol) -> Iterator[Row]:
     sent, service = probes(protocol), rig.service(protocol)
-    server = server_of(service)
+    server, scans_s = server_of(service), []
     half = typical(*interleaved(rig.rounds, rig.load(sent, server))) / 2
     newcomer = recording(protocol, ENROLLED + STRANGERS, 0, ENROLMENT_BURSTS)
 
-    def paced() -> Load:
-        return sent.send(server, "/identify", 2 * rig.seconds, PACED_CONNECTIONS, half)
+    def paced(at_random: bool = False) -> Load:
+        return sent.send(server, "/identify", 3 * rig.seconds, PACED_CONNECTIONS, half, at_random)
+
+    def scan(api: Api) -> None:
+        scans_s.append(seconds_of(scan_capture, api, protocol, 100))
 
     def enrol(api: Api) -> None:
         api.send_samples("/enroll", newcomer, device_id="newcomer", force=True).raise_for_status()
 
     def disturbed() -> Load:
-        with _repeated(server.port, lambda api: scan_capture(api, protocol, 100), 0), _repeated(server.port, enrol, 1):
+        with _repeated(server.port, scan, 0), _repeated(server.port, enrol, 1):
             load = paced()
         service.api.delete("/devices/newcomer").raise_for_status()
         return load
 
+    def row(measure: str, loads: Sequence[Load], more: str = "") -> Row:
+        p50, p99 = (1e3 * typical(loads, field) for field in ("p50_s", "p99_s"))
+        detail = f"{p99:.2f} against {p50:.2f} ms, at {typical(loads):,.0f} a second{more}"
+        return Row(measure, median(load.p99_s / load.p50_s for load in loads), "x", detail, at_most=3)
+
     scan_capture(service.api, protocol, 1)
-    return interleaved(rig.rounds, paced, disturbed)
+    steady, busy, random = interleaved(rig.rounds, paced, disturbed, partial(paced, at_random=True))
+    yield row(f"p99 against p50 at a steady half load, {NAMES[protocol]}", steady)
+    yield row("the same, during 100 MB scans and an enrolment a second", busy, f"; {median(scans_s):.1f} s a scan")
+    yield row("the same, undisturbed but arriving at random", random)
 
 
 @contextmanager

@@ -1,15 +1,24 @@
--- Posts the equal parts of one file in turn. With a mean pause above 0, each connection waits a random time between
--- requests, so that they arrive independently. Answers are not parsed, which would slow wrk; errors are counted.
-local requests, turn = {}, 0
+-- Posts the equal parts of one file in turn: flat out, or on a timetable that slow answers do not hold up.
+-- Answers are not parsed, which would slow wrk; errors are counted.
+local ffi = require("ffi")
+ffi.cdef("int gettimeofday(long *time, void *zone);")
+local requests, turn, clock = {}, 0, ffi.new("long[2]")
+
+-- In whole milliseconds, as wrk's timers count.
+local function now_ms()
+  ffi.C.gettimeofday(clock, nil)
+  return tonumber(clock[0] * 1000 + clock[1] / 1000)
+end
 
 function init(args)
   local file, headers = io.open(args[1], "rb"), {Authorization = "Bearer " .. args[2], ["Content-Type"] = args[3]}
-  local size, connecting, pause_ms, lead_ms = tonumber(args[4]), tonumber(args[5]), tonumber(args[6]), tonumber(args[7])
+  local size, gap_ms, lead_ms, at_random = tonumber(args[4]), tonumber(args[5]), tonumber(args[6]), args[7] == "True"
   for body in function() return file:read(size) end do table.insert(requests, wrk.format("POST", nil, headers, body)) end
-  if pause_ms == 0 then return end
+  if gap_ms == 0 then return end
+  local due_ms
   function delay()
-    connecting = connecting - 1
-    return (connecting >= 0 and lead_ms or 0) - pause_ms * math.log(1 - math.random()) + 0.5
+    due_ms = (due_ms or now_ms() + lead_ms) + gap_ms * (at_random and -math.log(1 - math.random()) or 1)
+    return math.max(0, math.floor(due_ms) - now_ms())
   end
 end
 

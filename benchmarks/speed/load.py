@@ -69,15 +69,23 @@ class Requests(NamedTuple):
     query: Mapping[str, object]
     media_type: str = RAW["content-type"]
 
-    def send(self, server: Server, path: str, seconds: int, connections: int = SATURATING, per_s: float = 0) -> Load:
-        """Send as fast as the server answers, or at about `per_s`. Any answer but a 200 ends the benchmark."""
+    def send(
+        self,
+        server: Server,
+        path: str,
+        seconds: int,
+        connections: int = SATURATING,
+        per_s: float = 0,
+        at_random: bool = False,
+    ) -> Load:
+        """Send as fast as the server answers, or `per_s` of them. Any answer but a 200 ends the benchmark."""
         url = f"http://127.0.0.1:{server.port}{path}?{urlencode(self.query)}"
         options = ["-t1", f"-c{connections}", f"-d{seconds}", "--timeout=30", "-s", Path(__file__).with_suffix(".lua")]
         with NamedTemporaryFile() as file:
             file.writelines(self.bodies)
             file.flush()
-            pause_ms, lead_s = (1e3 * connections / per_s, CONNECTING_S) if per_s else (0, 0)
-            script = file.name, ADMIN_KEY, self.media_type, len(self.bodies[0]), connections, pause_ms, 1e3 * lead_s
+            gap_ms, lead_s = (1e3 / per_s, CONNECTING_S) if per_s else (0, 0)
+            script = file.name, ADMIN_KEY, self.media_type, len(self.bodies[0]), gap_ms, 1e3 * lead_s, at_random
             before = family_seconds(server.pid)
             output = subprocess.check_output(["wrk", *options, url, "--", *map(str, script)], text=True)
         failed, answered, elapsed_s, *percentiles = json.loads(output.splitlines()[-1])
