@@ -4,8 +4,9 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import torch
@@ -96,27 +97,24 @@ class Experiment:
         return scores | {"seconds": seconds, "epochs": len(learned.history)}
 
     def cells(
-        self, model: str, days: int, *changes: str, equaliser: str = "", snr_db: float | None = None, seeds: int = 0
-    ) -> dict[str, str]:
-        """One configuration over its seeds, as text; or a refusal that names what the data set cannot support."""
+        self, model: str, days: int, *changes: str, equaliser: str = "", snr_db: float | None = None
+    ) -> list[str]:
+        """Different day, same day, epochs and seconds over the seeds; or a refusal of what the data cannot support."""
         changes = (f"front_end.equaliser={equaliser or self.equaliser}", *changes)
+        keys = [(model, days, changes, snr_db, seed) for seed in range(self.seeds)]
         try:
-            runs = [
-                self.results.get(key, partial(self.train, *key))
-                for key in ((model, days, changes, snr_db, seed) for seed in range(seeds or self.seeds))
-            ]
+            runs = [self.results.get(key, partial(self.train, *key)) for key in keys]
         except ValueError as error:
             print(f"refused: {model}, D{days}, {', '.join(changes)}: {error}", file=sys.stderr)
-            return dict.fromkeys(("same", "different", "seconds", "epochs"), "refused")
-        means = {name: f"{np.mean([run.get(name, 0) for run in runs]):.0f}" for name in ("seconds", "epochs")}
-        return means | {name: percent([run[name] for run in runs]) for name in ("same", "different")}
+            return ["refused"] * 4
+        means = {name: np.mean([run.get(name, 0) for run in runs]) for name in ("same", "epochs", "seconds")}
+        different = percent([run["different"] for run in runs])
+        return [different, percent([means["same"]]), f"{means['epochs']:.0f}", f"{means['seconds']:.1f}"]
 
-    def across_scenarios(self, model: str, *changes: str, **options: Any) -> list[str]:
-        cells = [self.cells(model, days, *changes, **options) for days in SCENARIOS]
-        return [
-            *(cell["different"] for cell in cells),
-            *(" / ".join(cell[name].partition(" ")[0] for cell in cells) for name in ("same", "seconds")),
-        ]
+    def across_scenarios(self, model: str, *changes: str, equaliser: str = "") -> list[str]:
+        scenarios = (self.cells(model, days, *changes, equaliser=equaliser) for days in SCENARIOS)
+        different, same, _, seconds = zip(*scenarios, strict=True)
+        return [*different, " / ".join(same), " / ".join(seconds)]
 
 
 def _with_noise(stretches: Iterable[Stretch], snr_db: float | None) -> Iterator[Stretch]:
@@ -153,22 +151,17 @@ def main(
     scenarios = [f"D{days}" for days in SCENARIOS]
     head = ["equaliser", "network", *scenarios, "same day, D1 / D2 / D3", "training, s"]
     print_table("Equalisers and networks", head, _main_rows(run))
-    columns = ["different", "same", "epochs", "seconds"]
     head = ["D1", "same day", "epochs", "training, s"]
-    rows = ([model, *map(run.cells(model, 1).get, columns)] for model in BASELINES if model != "WiSig CNN")
+    rows = ([model, *run.cells(model, 1)] for model in BASELINES if model != "WiSig CNN")
     print_table("Other baselines", ["network", *head], rows)
-    changes = {order: [f"network.spline_order={order}"] * (order != 3) for order in (2, 3, 4, 5)}
-    rows = ([order, *map(run.cells("KAN head", 1, *change).get, columns)] for order, change in changes.items())
-    print_table("Spline order", ["order", *head], rows)
-    changes = {eps: [f"network.grid_eps={eps}"] * (eps != 0.02) for eps in (0.01, 0.02, 0.05, 0.1)}
-    rows = ([eps, *run.across_scenarios("KAN head", *change, seeds=1)[:3]] for eps, change in changes.items())
-    print_table("Grid eps, one seed", ["eps", *scenarios], rows)
+    sweep = (5, 10, 15, 20)
     rows = (
-        [snr_db, kind, *run.across_scenarios("KAN head", equaliser=kind, snr_db=snr_db, seeds=1)[:3]]
-        for snr_db in (5, 10, 15, 20)
-        for kind in EQUALISERS[1:]
+        [kind, *(run.cells("KAN head", 1, equaliser=kind, snr_db=db)[0] for db in sweep)] for kind in EQUALISERS[1:]
     )
-    print_table("Added noise, one seed", ["SNR, dB", "equaliser", *scenarios], rows)
+    print_table("Added noise, D1", ["equaliser", *(f"{db} dB" for db in sweep)], rows)
+    changes = [f"spline_order={order}" for order in (2, 4, 5)] + [f"grid_eps={eps}" for eps in (0.01, 0.05, 0.1)]
+    rows = ([change, *run.cells("KAN head", 1, f"network.{change}")] for change in changes)
+    print_table("Splines", ["change", *head], chain([["order 3, eps 0.02", *run.cells("KAN head", 1)]], rows))
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ def measure(name: str, devices: int, days: int, packets: int, folder: Path) -> S
     }
 
 
-def main(devices: int = 20, days: int = 4, packets: int = 30, folder: Folder = FOLDER) -> None:
+def main(devices: int = 20, days: int = 4, packets: int = 20, folder: Folder = FOLDER) -> None:
     """Train each recipe on all days but the last, on one thread, and name the last day's bursts by its logits."""
     torch.set_num_threads(1)
     results = Results(folder, "recipes", (devices, days, packets))

@@ -30,7 +30,7 @@ from rffi_training.data.stretches import Stretch, simulate_stretches
 from rffi_training.data.table import Labelled, Table, cached_table
 from rffi_training.recipe import load_recipe
 
-DEVICES, FOLDS, SHEN_EPOCHS = 30, 5, 30
+DEVICES, FOLDS, SHEN_EPOCHS = 30, 5, 20
 KERNELS = FrontEndSpec(protocol="lora")
 CHANNELS = {
     "static": {"multipath": False},
@@ -97,7 +97,7 @@ def main(
     paths: Annotated[
         list[Path] | None, typer.Argument(help="LoRa_RFFI files or capture folders", show_default="simulated")
     ] = None,
-    packets: Annotated[int, typer.Option(help="Simulated, for each device")] = 40,
+    packets: Annotated[int, typer.Option(help="Simulated, for each device")] = 25,
     folder: Folder = FOLDER,
 ) -> None:
     """Print the accuracy in percent over five folds, with a column for each data set."""

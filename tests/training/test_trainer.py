@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
 from rffi_store.bundle import EMBEDDING, HEAD
 from rffi_store.sessions import CpuGraph
+from rffi_training.augmentation import daily_changes, warm_up_changes
 from rffi_training.export import check_parity, export
 from rffi_training.learning import learn
 from rffi_training.networks.network import build_network
@@ -61,6 +64,21 @@ def test_an_episode_pairs_each_device_with_another_of_its_days(fleet):
     assert (device == device[:1, :, :1]).all()
     assert (day == day[..., :1]).all()
     assert (day[0] != day[1]).all()
+
+
+def test_augmentation_draws_on_daily_change_and_on_drift_but_not_on_identity(fleet):
+    def with_features(table, values):
+        features = np.broadcast_to(np.float32(values)[:, None, None], table.bursts.features.shape)
+        return replace(table, bursts=replace(table.bursts, features=features))
+
+    rows = np.arange(len(fleet))
+    assert not daily_changes(with_features(fleet, fleet.device)).any()
+    assert (daily_changes(with_features(fleet, fleet.day)) > 0).all()
+    assert not warm_up_changes(with_features(fleet, rows), rows).size
+    one_sitting = replace(fleet, device=0 * rows, day=0 * rows)
+    np.testing.assert_array_equal(
+        np.unique(warm_up_changes(with_features(one_sitting, rows), rows)), [-0.75 * len(rows)]
+    )
 
 
 def test_the_episode_loss_of_two_points():

@@ -85,13 +85,12 @@ def evaluate(job: Job, bundle: Bundle) -> Trial:
     table = job.source.table(manifest.front_end, job.cache_dir)
     unseen = sorted(set(table.names.devices) - set(manifest.classes))
     trained_here = len(table.names.devices) - len(unseen) >= 2
-    split = job.split(table, unseen if trained_here and job.strangers is None else job.choose_strangers(table))
-    tested_on = Source(job.source.test or job.source.path).name
-    if (
-        trained_here
-        and tested_on == manifest.data.source
-        and (job.shuffled or split.description != manifest.held_out.split)
-    ):
+    strangers = unseen if trained_here and job.strangers is None else job.choose_strangers(table)
+    split = job.split(table, strangers)
+    if trained_here and set(strangers) - set(unseen):
+        split.notes.append("The model was trained on some of these strangers, which flatters its rejection of them.")
+    same_split = not job.shuffled and split.description == manifest.held_out.split
+    if trained_here and Source(job.source.test or job.source.path).name == manifest.data.source and not same_split:
         split.notes.append("The model was trained on a data set of this name, so it may have seen these test bursts.")
     return run_trial(bundle, table, split, job.cache_dir)
 

@@ -9,6 +9,7 @@ import torch
 
 from rffi_radio.arrays import Floats, Ints
 from rffi_store.bundle import starter
+from rffi_training.augmentation import daily_changes, warm_up_changes
 from rffi_training.data.split import VALIDATION_SHARE, last_share
 from rffi_training.data.table import Table, groups
 from rffi_training.export import load_embedder
@@ -53,7 +54,10 @@ def learn(
     labels = np.searchsorted(classes, table.device)
     objectives: list[Objective] = [Classify(table, train, labels, spec.batch)]
     if isinstance(network.head, Centres):
-        objectives = [Episodes(table, train, spec.batch, spec.margin)]
+        pools = [spec.warm_up_change * warm_up_changes(table, train)]
+        pools += [spec.daily_change * daily_changes(rehearsal)] if rehearsal else []
+        changes = [pool for pool in pools if pool.any()]
+        objectives = [Episodes(table, train, spec.batch, spec.margin, changes)]
         if rehearsal:
             objectives.append(Episodes(rehearsal, np.arange(len(rehearsal)), spec.batch, spec.margin))
     history = fit(network, Lesson(objectives, features, labels, train, validation), spec, seed, checkpoint)

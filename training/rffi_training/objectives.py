@@ -1,5 +1,6 @@
 """What training minimises: batches of a table's rows, and the loss on each."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
@@ -36,11 +37,12 @@ class Episodes:
     """The service's own task: enrol some devices from one sitting each, and name their bursts from another.
 
     A sitting is a day, or part of a device's only day. An episode stays within one receiver and radio setting.
-    Distances are Euclidean, and count for less where a burst is noisy.
+    Distances are Euclidean, and count for less where a burst is noisy. Each burst gains a random multiple
+    of one change from each pool in `changes`.
     """
 
-    def __init__(self, table: Table, rows: Ints, batch: int, margin: float) -> None:
-        self._features, self._batch, self._margin = table.bursts.features, batch, margin
+    def __init__(self, table: Table, rows: Ints, batch: int, margin: float, changes: Sequence[Floats] = ()) -> None:
+        self._features, self._batch, self._margin, self._changes = table.bursts.features, batch, margin, changes
         self._variance = noise_variance(table.bursts.snr_db)
         context = table.context
         sittings: list[Ints] = []
@@ -69,7 +71,10 @@ class Episodes:
 
     def __call__(self, network: Network, random: np.random.Generator) -> Tensor:
         rows = self.draw(random)
-        embedding = network.embedder(network.tensor(self._features[rows.ravel()])).view(*rows.shape, -1)
+        features = self._features[rows.ravel()]
+        for pool in self._changes:
+            features += random.choice(pool, rows.size) * random.standard_normal((rows.size, 1, 1), np.float32)
+        embedding = network.embedder(network.tensor(features)).view(*rows.shape, -1)
         return episode_loss(embedding, network.tensor(self._variance[rows]), self._margin)
 
 

@@ -57,6 +57,8 @@ class TrainingSpec(_Section):
     spline_l1: NonNegativeFloat = 0
     spline_entropy: NonNegativeFloat = 0
     margin: NonNegativeFloat = 0
+    daily_change: NonNegativeFloat = 0
+    warm_up_change: NonNegativeFloat = 0
 
 
 class SimulationSpec(_Section):

@@ -46,7 +46,7 @@ def evaluate(
     job = jobs.Job(source.assuming(bundle.protocol), config.data_dir / "cache", seed, strangers, shuffled)
     out.mkdir(parents=True, exist_ok=True)
     trial = jobs.evaluate(job, bundle)
-    summary = summarise(trial, bundle.name, job.source.name)
+    summary = summarise(trial, bundle.name, " and ".join(path.resolve().name for path in (data, test) if path))
     (out / "report.json").write_bytes(orjson.dumps(summary, option=orjson.OPT_INDENT_2))
     page = render(trial, summary, received_and_fitted(job.source, bundle.manifest.front_end))
     (out / "report.html").write_text(page, "utf-8")

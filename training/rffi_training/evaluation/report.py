@@ -103,7 +103,7 @@ def render(trial: Trial, summary: dict[str, Any], fit: tuple[Complexes, Complexe
         _table(("Figure", "Value", "95% interval", "Meaning"), figures),
         '<div class="plots">',
         *(f'<div><h2>{title}</h2><img alt="{title}" src="{_png(draw)}"></div>' for title, draw in pictures.items()),
-        "</div><h2>Look-alike pairs</h2><p>Under 5 standard deviations apart, the network alone confuses a pair.</p>",
+        "</div><h2>Look-alike pairs</h2><p>The devices whose embeddings lie closest, for their spread.</p>",
         _table(("Device", "Device", "Standard deviations apart", "Bursts confused"), pairs),
     ]
     return PAGE.format(title=escape(f"{summary['model']} on {summary['data']}"), body="\n".join(body))
