@@ -5,6 +5,7 @@ import logging.config
 import multiprocessing
 import os
 import signal
+import socket
 import sys
 import threading
 from functools import partial
@@ -16,12 +17,13 @@ from starlette.types import ASGIApp
 from threadpoolctl import threadpool_limits
 from uvicorn.supervisors import Multiprocess
 
+from rffi_radio.memory import reuse_freed_memory
 from rffi_service import admin
 from rffi_service.api import create_app
 from rffi_service.config import Config
 from rffi_service.logs import LOGGING, log
-from rffi_service.memory import reuse_freed_memory
 from rffi_service.metrics import SHARED_FOLDER_VARIABLE
+from rffi_service.web.backlog import Backlog
 from rffi_service.web.connection import GuardedConnection
 from rffi_service.worker import Worker
 
@@ -37,20 +39,20 @@ def serve(config: Config) -> None:
         raise ValueError("--tls-key needs --tls-cert")
     admin.prepare(config)
     if config.workers == 1:
-        uvicorn.Server(server_config(config, _load_app(config))).run()
+        alone, listener = bind_server(config, _load_app(config))
+        uvicorn.Server(alone).run([listener])
         return
-    supervised = server_config(config, partial(_load_supervised_app, config), factory=True)
+    supervised, listener = bind_server(config, partial(_load_supervised_app, config), factory=True)
     with TemporaryDirectory(prefix="rffi-metrics-") as folder:
         os.environ[SHARED_FOLDER_VARIABLE] = folder
-        supervisor = Multiprocess(supervised, sockets=[supervised.bind_socket()])
+        supervisor = Multiprocess(supervised, sockets=[listener])
         supervisor.run()
     if any(process.exitcode == STARTUP_FAILURE for process in supervisor.processes):
         raise ValueError("a worker could not start; the log above says why")
 
 
-def server_config(config: Config, app: Any, *, factory: bool = False) -> uvicorn.Config:
-    connection: Any = partial(GuardedConnection, patience_s=config.client_timeout_s)
-    return uvicorn.Config(
+def bind_server(config: Config, app: Any, *, factory: bool = False) -> tuple[uvicorn.Config, socket.socket]:
+    server = uvicorn.Config(
         app,
         factory=factory,
         host=config.host,
@@ -58,7 +60,6 @@ def server_config(config: Config, app: Any, *, factory: bool = False) -> uvicorn
         workers=config.workers,
         ssl_certfile=config.tls_cert,
         ssl_keyfile=config.tls_key,
-        http=connection,
         ws="none",
         lifespan="on",
         log_config=None,
@@ -70,6 +71,10 @@ def server_config(config: Config, app: Any, *, factory: bool = False) -> uvicorn
         timeout_graceful_shutdown=config.drain_s,
         timeout_worker_healthcheck=20,
     )
+    listener = server.bind_socket()
+    connection: Any = partial(GuardedConnection, patience_s=config.client_timeout_s, backlog=Backlog(listener))
+    server.http = connection
+    return server, listener
 
 
 def _load_app(config: Config) -> ASGIApp:

@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from sqlalchemy import Connection
 
+from rffi_radio.memory import return_freed_memory
 from rffi_service.batcher import Batcher
 from rffi_service.config import MEGABYTE, Config
 from rffi_service.database.engine import Database
@@ -14,7 +15,6 @@ from rffi_service.database.events import read_mark
 from rffi_service.follower import Follower
 from rffi_service.journal import Journal
 from rffi_service.lanes import Lane
-from rffi_service.memory import return_freed_memory
 from rffi_service.metrics import Metrics
 from rffi_service.problems import Problem
 from rffi_service.threads import background_pool

@@ -1,15 +1,17 @@
 """`/identify`, `/verify` and `/scan`. Short bodies join a batch; long ones stream through a thread."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
+from itertools import chain
 
 from pydantic import BaseModel
 
 from rffi_radio.bursts import Bursts
 from rffi_radio.claims import Claim, read_claims
 from rffi_radio.samples import count_samples
-from rffi_radio.scanning import Piece, Scanner
+from rffi_radio.scanning import Scanner
 from rffi_radio.window import Window
+from rffi_service.config import MEGABYTE
 from rffi_service.journal import Origin
 from rffi_service.lanes import Lane
 from rffi_service.web.burst_limit import check_body, check_burst_count, check_packet_count
@@ -20,6 +22,9 @@ from rffi_service.web.uploads import RAW, Upload, media_type, open_upload
 from rffi_store.enrolment import group_capture
 from rffi_store.pipeline import Question, answer, is_short, scan
 from rffi_store.verdict import Verdict
+
+# A long body goes to its thread in steps that are large enough to share a network run, and bounded for a trickle.
+STEP_BYTES, STEP_CHUNKS = 4 * MEGABYTE, 256
 
 
 class Verdicts(BaseModel):
@@ -65,7 +70,7 @@ async def _judge(call: Call, kind: type[Options]) -> bytes:
             return await worker.batcher.ask(origin, await upload.read(), per_burst=False)
         with worker.long_request():
             parts: list[Bursts] = []
-            lane = await _stream(call, upload, worker.config.max_bursts, lambda _, piece: parts.append(piece.bursts))
+            lane = await _stream(call, upload, worker.config.max_bursts, lambda _, found, __: parts.append(found))
             question = Question(Bursts.join(parts), upload.settings, origin.claim)
             answers = await worker.compute(lambda: answer(lane.model, lane.gallery, [question]))
     return worker.journal.note(origin, question.bursts, answers)
@@ -85,9 +90,9 @@ def _is_short(upload: Upload) -> bool:
 async def _scan_stream(call: Call, upload: Upload, origin: Origin, decode: bool, given: list[Claim]) -> bytes:
     texts: list[bytes] = []
 
-    def judge(lane: Lane, piece: Piece) -> None:
-        if len(bursts := piece.bursts):
-            claims = piece.claims or claims_of_bursts(given, bursts, upload.settings)
+    def judge(lane: Lane, bursts: Bursts, decoded: list[Claim]) -> None:
+        if len(bursts):
+            claims = decoded or claims_of_bursts(given, bursts, upload.settings)
             answers = scan(lane.model, lane.gallery, bursts, upload.settings, claims, lane.owners)
             texts.append(call.worker.journal.note(origin, bursts, answers))
 
@@ -112,9 +117,9 @@ async def _scan_groups(call: Call, upload: Upload, origin: Origin, decode: bool,
 
 
 async def _stream(
-    call: Call, upload: Upload, most: int, take: Callable[[Lane, Piece], None], decode: bool = False
+    call: Call, upload: Upload, most: int, take: Callable[[Lane, Bursts, list[Claim]], None], decode: bool = False
 ) -> Lane:
-    """Hand each piece to `take`, on a thread, and return the lane as it stands at the end.
+    """Hand each step's bursts and claims to `take`, on a thread, and return the lane as it stands at the end.
 
     A long upload sees revocations made while it runs. It keeps the model that it started with.
     """
@@ -123,19 +128,28 @@ async def _stream(
     lane = worker.follower.snapshot.lanes[protocol]
     scanner = await worker.compute(lambda: Scanner(upload.settings, lane.model.front_end, claims=decode))
 
-    async def step(pieces: Callable[[], Iterable[Piece]]) -> None:
+    async def step(chunks: list[bytes], *, last: bool) -> None:
         nonlocal lane
         lane = await worker.latest(lane)
-        await worker.compute(partial(work, pieces))
+        await worker.compute(partial(work, chunks, last))
 
-    def work(pieces: Callable[[], Iterable[Piece]]) -> None:
+    def work(chunks: list[bytes], last: bool) -> None:
         nonlocal count
-        for piece in pieces():
+        parts, claims = [], []
+        for piece in chain(*map(scanner.feed, chunks), scanner.finish() if last else ()):
             count += len(piece.bursts)
             check_burst_count(count, most)
-            take(lane, piece)
+            parts.append(piece.bursts)
+            claims += piece.claims
+        if parts:
+            take(lane, Bursts.join(parts), claims)
 
+    chunks, size = [], 0
     async for chunk in upload.chunks():
-        await step(partial(scanner.feed, chunk))
-    await step(scanner.finish)
+        chunks.append(chunk)
+        size += len(chunk)
+        if size >= STEP_BYTES or len(chunks) >= STEP_CHUNKS:
+            await step(chunks, last=False)
+            chunks, size = [], 0
+    await step(chunks, last=True)
     return lane

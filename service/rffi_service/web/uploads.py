@@ -48,15 +48,8 @@ class RawUpload:
     async def read(self) -> Buffer:
         return await self._call.read(min(self._limit, self._call.worker.config.max_body_mb * MEGABYTE))
 
-    async def chunks(self) -> AsyncIterator[bytes]:
-        pending, size = [], 0
-        async for chunk in self._call.stream(self._limit):
-            pending.append(chunk)
-            size += len(chunk)
-            if size >= CHUNK_BYTES:
-                yield b"".join(pending)
-                pending, size = [], 0
-        yield b"".join(pending)
+    def chunks(self) -> AsyncIterator[bytes]:
+        return self._call.stream(self._limit)
 
 
 class JsonUpload:

@@ -3,18 +3,16 @@
 import ctypes
 import platform
 
-from rffi_service.config import MEGABYTE
-
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 _glibc = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def reuse_freed_memory() -> None:
-    """Keep the arrays of one request for the next: faulting their pages in anew doubles the cost of an SF12 packet."""
+    """Keep one block's arrays for the next: faulting their pages in anew can cost more than the work on them."""
     if _glibc:
-        _glibc.mallopt(M_MMAP_THRESHOLD, 16 * MEGABYTE)
-        _glibc.mallopt(M_TRIM_THRESHOLD, 32 * MEGABYTE)
+        _glibc.mallopt(M_MMAP_THRESHOLD, 16 << 20)
+        _glibc.mallopt(M_TRIM_THRESHOLD, 32 << 20)
 
 
 def return_freed_memory() -> None:
