@@ -6,13 +6,14 @@ import time
 from benchmarks.reliability.load import enrol_fleet, load, memory_mb, report, running_service
 
 
-def main(packets=16, connections=3000, seconds=40):
+def main(packets=16, connections=4000, seconds=40):
     with running_service() as service:
         api = service.api
         enrol_fleet(api)
         with load(api, 64, packets) as saturated:
             time.sleep(10)
         memory, waits, statuses = [], [], set()
+        api.headers["connection"] = "close"  # as an orchestrator's probes do
         with load(api, connections, packets) as counts:
             end = time.monotonic() + seconds
             while (started := time.monotonic()) < end:
@@ -28,6 +29,8 @@ def main(packets=16, connections=3000, seconds=40):
             "saturating_per_s": round(capacity),
             "offered_ratio": round(offered, 2),
             "answered_ratio": round(counts["answered"] / counts["seconds"] / capacity, 2),
+            "failed": counts["failed"],
+            "wrong": counts["wrong"],
             "peak_mb_by_half": halves,
             "slowest_health_check_s": round(max(waits), 2),
         },

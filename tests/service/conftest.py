@@ -7,7 +7,7 @@ import uvicorn
 from rffi_service import admin
 from rffi_service.api import create_app
 from rffi_service.config import Config
-from rffi_service.server import server_config
+from rffi_service.server import bind_server
 from rffi_service.worker import Worker
 from tests.service.harness import ADMIN_KEY, Api, Postgres, eventually, free_port
 
@@ -19,8 +19,9 @@ def serving(data_dir, **settings):
         **({"data_dir": data_dir, "port": free_port(), "admin_key": ADMIN_KEY, "provider": "cpu"} | settings)
     )
     admin.prepare(config)
-    server = uvicorn.Server(server_config(config, create_app(Worker(config))))
-    thread = threading.Thread(target=server.run)
+    bound, listener = bind_server(config, create_app(Worker(config)))
+    server = uvicorn.Server(bound)
+    thread = threading.Thread(target=server.run, args=[[listener]])
     thread.start()
     try:
         eventually(lambda: server.started)

@@ -13,6 +13,7 @@ from rffi_service import admin
 from rffi_service.config import Config
 from rffi_service.journal import Origin
 from rffi_service.problems import Problem
+from rffi_service.web.backlog import Backlog
 from rffi_service.worker import Worker
 from tests.service.harness import ADMIN_KEY, RAW, eventually, recording
 
@@ -86,6 +87,24 @@ def test_one_turn_of_the_event_loop_is_one_batch_no_deeper_than_the_queue(tmp_pa
     assert (refusal.status, bad.field) == (429, "body")
     assert first == last
     assert b'rffi_batch_size_sum{protocol="wifi"} 2.0' in worker.metrics.render()
+
+
+def test_a_backlog_of_connections_is_let_in_together():
+    async def greet_all(listener):
+        backlog = Backlog(listener)
+        clients = [await asyncio.open_connection(*listener.getsockname()) for _ in range(20)]
+        backlog.clear_soon(lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader(), greet), None)
+        greetings = [await asyncio.wait_for(reader.read(), 30) for reader, _ in clients]
+        for _, writer in clients:
+            writer.close()
+        return greetings
+
+    def greet(_, writer):
+        writer.write(b"hello")
+        writer.close()
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        assert asyncio.run(greet_all(listener)) == [b"hello"] * 20
 
 
 def test_stalled_clients_are_dropped_and_idle_ones_are_not(serve):
