@@ -8,7 +8,7 @@ import typer
 from benchmarks.trials import evidence, real, simulated
 from rffi.throwaway import throwaway_service
 
-REAL = [real.detection, real.boards, real.others, evidence.real_evidence]
+REAL = [real.detection, real.boards, real.drift, real.others, evidence.real_evidence]
 SIMULATED = [
     simulated.another_day,
     simulated.meters,

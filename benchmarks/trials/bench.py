@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,6 @@ from rffi import Client, ServiceError
 from rffi.sources import Body
 from rffi_matching.rates import calibration_error, equal_error_rate
 from rffi_radio.arrays import Samples
-from rffi_radio.samples import encode
 from rffi_radio.settings import RadioSettings
 from rffi_store.verdict import Verdict
 
@@ -24,9 +23,14 @@ class Heard(NamedTuple):
     samples: Samples  # [packet, time]
     settings: RadioSettings
 
+    def flat(self) -> Samples:
+        return self.samples.astype(np.complex64).ravel()
+
+    def flags(self) -> dict[str, Any]:
+        return self.settings.model_dump(exclude={"datatype"}) | {"packet_samples": self.samples.shape[1]}
+
     def body(self) -> Body:
-        settings = self.settings.but(datatype="cf32_le", packet_samples=self.samples.shape[1])
-        return Body(encode(self.samples, "cf32_le"), settings)
+        return Body(self.flat().tobytes(), RadioSettings.parse(self.flags()))
 
     def shifted(self, by_hz: float | np.ndarray) -> "Heard":
         """As if sent higher, by one amount or one per packet. The receiver's DC stays where it is."""
@@ -40,6 +44,9 @@ class Outcome(NamedTuple):
     right: bool  # the first candidate is the sender
     score: float
     confidence: float
+
+
+MISSED = Outcome(False, False, -np.inf, 0)  # not found, or not compared
 
 
 @dataclass
@@ -76,9 +83,9 @@ def enrol(client: Client, name: str, heard: Heard) -> bool:
 
 
 @contextmanager
-def enrolled(client: Client, fleet: Mapping[str, Heard], *tallies: Tally) -> Iterator[None]:
+def enrolled(client: Client, fleet: Mapping[str, Heard], tally: Tally | None = None) -> Iterator[None]:
     forced = sum(enrol(client, name, heard) for name, heard in fleet.items())
-    for tally in tallies:
+    if tally:
         tally.forced += forced
     try:
         yield
@@ -89,15 +96,17 @@ def enrolled(client: Client, fleet: Mapping[str, Heard], *tallies: Tally) -> Ite
 
 def verdicts(client: Client, heard: Heard) -> Sequence[Verdict]:
     """One for each packet in which a burst is found."""
-    settings = heard.body().settings.model_dump(exclude={"datatype"})
-    return client.scan(heard.samples.astype(np.complex64).ravel(), **settings)
+    return client.scan(heard.flat(), **heard.flags())
+
+
+def outcome(verdict: Verdict, sender: str) -> Outcome:
+    if not verdict["candidates"]:
+        return MISSED
+    best = verdict["candidates"][0]
+    return Outcome(verdict["decision"] == "accept", best["device_id"] == sender, best["score"], verdict["confidence"])
 
 
 def probe(client: Client, sender: str, heard: Heard) -> list[Outcome]:
-    """One outcome for each packet; one that is not found or not compared is a miss."""
-    outcomes = [
-        Outcome(verdict["decision"] == "accept", best["device_id"] == sender, best["score"], verdict["confidence"] or 0)
-        for verdict in verdicts(client, heard)
-        for best in verdict["candidates"][:1]
-    ]
-    return outcomes + [Outcome(False, False, -np.inf, 0)] * (len(heard.samples) - len(outcomes))
+    """One outcome for each packet."""
+    outcomes = [outcome(verdict, sender) for verdict in verdicts(client, heard)]
+    return outcomes + [MISSED] * (len(heard.samples) - len(outcomes))

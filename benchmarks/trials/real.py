@@ -4,6 +4,8 @@ import json
 import os
 import time
 from collections import defaultdict
+from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -58,37 +60,40 @@ def detection(client: Client) -> Rows:
         yield folder, {"found": len(errors) / marked, "unmarked": unmarked / marked, "cfo_error_hz": np.median(errors)}
 
 
-def boards(client: Client) -> Rows:
-    """Enrolled by cable and probed over the air; each board in turn is the stranger."""
+def _rotations(client: Client, tally: Tally) -> Iterator[tuple[dict[str, Heard], dict[str, Heard], str]]:
+    """Enrol the boards by cable, leaving each out in turn. Yields the fleet, the probes and the stranger."""
     cable, air = labelled("lora-boards/cable"), labelled("lora-boards/air")
-    tallies: dict[str, Tally] = defaultdict(Tally)
     for stranger in cable:
         fleet = {name: heard for name, heard in cable.items() if name != stranger}
-        with enrolled(client, fleet, tallies["boards"]):
-            for name in fleet:
-                genuine = probe(client, name, air[name])
-                tallies["boards"].genuine += genuine
-                tallies["boards, strangers retuned"].genuine += genuine
-                retuned = air[stranger].shifted(
-                    _offsets_hz(client, cable[name]).mean() - _offsets_hz(client, air[stranger])
-                )
-                tallies["boards, strangers retuned"].strangers += probe(client, stranger, retuned)
-            tallies["boards"].strangers += probe(client, stranger, air[stranger])
-            for drift_hz in (45, 200, 1800):
-                _drifted(client, fleet, air, drift_hz, tallies[f"boards, drift {drift_hz} Hz"])
-            reference, *others = fleet
-            client.update_device(reference, reference=True)
-            for drift_hz in (45, 200, 1800):
-                verdicts(client, air[reference].shifted(drift_hz))
+        with enrolled(client, fleet, tally):
+            yield fleet, air, stranger
+
+
+def boards(client: Client) -> Rows:
+    plain = Tally()
+    retuned = Tally(plain.genuine)
+    for fleet, air, stranger in _rotations(client, plain):
+        plain.strangers += probe(client, stranger, air[stranger])
+        for name, heard in fleet.items():
+            plain.genuine += probe(client, name, air[name])
+            shift_hz = _offsets_hz(client, heard).mean() - _offsets_hz(client, air[stranger])
+            retuned.strangers += probe(client, stranger, air[stranger].shifted(shift_hz))
+    yield "boards", plain.figures()
+    yield "boards, strangers retuned", retuned.figures()
+
+
+def drift(client: Client) -> Rows:
+    """Every probe is shifted, as by a drifting receiver. A reference is heard first, and is not itself scored."""
+    for drift_hz, references in product((45, 200, 1800), (0, 1)):
+        tally = Tally()
+        for fleet, air, _ in _rotations(client, tally):
+            for name in list(fleet)[:references]:
+                client.update_device(name, reference=True)
+                verdicts(client, air[name].shifted(drift_hz))
                 time.sleep(1.5)  # the tracked offset reaches the gallery within a second
-                tally = tallies[f"boards, drift {drift_hz} Hz, one reference"]
-                _drifted(client, {name: fleet[name] for name in others}, air, drift_hz, tally)
-    yield from ((name, tally.figures()) for name, tally in tallies.items())
-
-
-def _drifted(client: Client, fleet: dict[str, Heard], air: dict[str, Heard], drift_hz: float, tally: Tally) -> None:
-    for name in fleet:
-        tally.genuine += probe(client, name, air[name].shifted(drift_hz))
+            for name in list(fleet)[references:]:
+                tally.genuine += probe(client, name, air[name].shifted(drift_hz))
+        yield f"boards, drift {drift_hz} Hz, {references} references", tally.figures()
 
 
 def others(client: Client) -> Rows:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.signal import lfilter
 
-from benchmarks.trials.bench import Figures, Heard, Tally, enrol, enrolled, probe
+from benchmarks.trials.bench import Figures, Heard, Tally, enrol, enrolled, outcome, probe
 from rffi import Client
 from rffi_matching.rates import equal_error_rate
 from rffi_radio.settings import Protocol
@@ -72,15 +72,14 @@ def meters(client: Client) -> Rows:
     settings = usual.settings.but(center_frequency=868.2e6, channel_frequency=868.1e6)
     scene = replace(usual, settings=settings, bits=8, temperature_swing_c=20)
     with enrolled(client, _fleet(scene, 30, packets=20)):
-        for snr_db in (20, 10, 0, -10):
+        for snr_db, packets in ((20, 1), (10, 1), (10, 8), (0, 1), (-10, 1)):
             tally = Tally()
-            for device, factor in np.ndindex(40, 6):
-                hop = settings.but(
-                    channel_frequency=868.1e6 + 2e5 * ((device + factor) % 3), spreading_factor=7 + factor
-                )
-                heard = hear(replace(scene, settings=hop, snr_db=(snr_db, snr_db)), device, 1 + factor, 1)
-                (tally.genuine if device < 30 else tally.strangers).extend(probe(client, f"d{device}", heard))
-            yield f"lora meters, {snr_db} dB", tally.figures()
+            for device, step in np.ndindex(40, 6):
+                hop = settings.but(channel_frequency=868.1e6 + 2e5 * ((device + step) % 3), spreading_factor=7 + step)
+                heard = hear(replace(scene, settings=hop, snr_db=(snr_db, snr_db)), device, 1 + step, packets)
+                verdict = client.identify(heard.flat(), **heard.flags())
+                (tally.genuine if device < 30 else tally.strangers).append(outcome(verdict, f"d{device}"))
+            yield f"lora meters, {snr_db} dB, {packets} at a time", tally.figures()
 
 
 def new_receiver(client: Client) -> Rows:
@@ -127,8 +126,8 @@ def large_fleet(client: Client) -> Rows:
             client.enroll(f"{protocol}{device}", hear(scene, device, 0, 20).body(), force=True)
         scores, accepted = np.full((2, 2000), -np.inf), np.zeros((2, 2000))
         for stranger, device in np.ndindex(scores.shape):
-            name = f"{protocol}{device}"
-            verdict = client.verify(name, hear(scene, device + 5000 * stranger, 1, 1).body())
+            name, heard = f"{protocol}{device}", hear(scene, device + 5000 * stranger, 1, 1)
+            verdict = client.verify(name, heard.flat(), **heard.flags())
             accepted[stranger, device] = verdict["decision"] == "accept"
             scores[stranger, device] = {c["device_id"]: c["score"] for c in verdict["candidates"]}.get(name, -np.inf)
         figures = {"genuine": accepted[0].mean(), "strangers": accepted[1].mean(), "eer": equal_error_rate(*scores)}

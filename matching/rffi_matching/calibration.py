@@ -2,7 +2,7 @@
 
 import base64
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import isqrt
 from typing import Annotated, Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator
 
 from rffi_matching.fingerprints import CARRIER_HZ, CFO_HZ, Fingerprints, Floats, Ints, noise_powers, shapes
+from rffi_matching.offsets import ANY_OSCILLATOR, usual_oscillators
 
 
 def _unpack(value: Any) -> Floats:
@@ -41,6 +42,7 @@ class Variation(BaseModel):
     carrier_hz: float  # stands in where a burst's own is unknown
     offset_packet_ppm2: float  # the carrier offset's variance, in the same two parts
     offset_noise_ppm2: float
+    oscillators: Sequence[float] = ANY_OSCILLATOR  # how common each kind in `offsets` is
 
 
 class Calibration(BaseModel):
@@ -107,6 +109,8 @@ def _fit_variation(fingerprints: Fingerprints, device: Ints, day: Ints, fleet: I
 
     same_fleet, same_device = (np.diff(sittings[:, :2], axis=0) == 0).T
     days = positive_part(between(np.flatnonzero(same_fleet & same_device)))
+    firsts = np.r_[True, ~(same_fleet & same_device)]
+    devices_ppm = (np.bincount(sitting, weights * ppm[:, 0]))[firsts]
     return Variation(
         device=positive_part(between(np.flatnonzero(same_fleet & ~same_device)) - days),
         day=days,
@@ -115,6 +119,7 @@ def _fit_variation(fingerprints: Fingerprints, device: Ints, day: Ints, fleet: I
         carrier_hz=carrier_hz,
         offset_packet_ppm2=offset_packet.item(),
         offset_noise_ppm2=offset_noise.item(),
+        oscillators=usual_oscillators(devices_ppm[sittings[firsts, 0] == name] for name in np.unique(fleet)),
     )
 
 

@@ -37,6 +37,10 @@ def offsets_at(fingerprints: Fingerprints, carrier_hz: float) -> Floats:
     return fingerprints[:, CFO_HZ] * np.divide(carrier_hz, own, out=np.ones_like(own), where=own * carrier_hz > 0)
 
 
+def offsets_ppm(fingerprints: Fingerprints, usual_carrier_hz: float) -> Floats:
+    return offsets_at(fingerprints, usual_carrier_hz) / usual_carrier_hz * 1e6
+
+
 def without_drift(fingerprints: Fingerprints, drift_ppm: float, usual_carrier_hz: float) -> Fingerprints:
     """Return the fingerprints as their receiver would have measured them before it drifted."""
     own, corrected = fingerprints[:, CARRIER_HZ], fingerprints.copy()

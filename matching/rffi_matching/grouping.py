@@ -12,7 +12,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from rffi_matching.calibration import Variation
-from rffi_matching.fingerprints import Fingerprints, Floats, Ints, noise_powers, offsets_at, shapes
+from rffi_matching.fingerprints import Fingerprints, Floats, Ints, noise_powers, offsets_ppm, shapes
 from rffi_matching.space import noise_metric, ratios_and_axes
 
 STRAY = -1
@@ -65,7 +65,7 @@ def split_transmitters(variation: Variation, fingerprints: Fingerprints) -> tupl
     """Return two [burst] labels: the band of offsets, and the cluster of shapes within it."""
     noise = noise_powers(fingerprints)
     typical = float(np.quantile(noise, 0.75))
-    ppm = offsets_at(fingerprints, variation.carrier_hz) / variation.carrier_hz * 1e6
+    ppm = offsets_ppm(fingerprints, variation.carrier_hz)
     offsets = ppm / _offset_scale(variation, ppm, typical)
     order = np.argsort(offsets)
     bands = np.empty(len(offsets), int)

@@ -5,7 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from rffi_matching.calibration import Variation
-from rffi_matching.fingerprints import CARRIER_HZ, CFO_HZ, SHAPE_FROM, Fingerprints, Floats, noise_powers, offsets_at
+from rffi_matching.fingerprints import (
+    CARRIER_HZ,
+    CFO_HZ,
+    SHAPE_FROM,
+    Fingerprints,
+    Floats,
+    noise_powers,
+    offsets_at,
+    offsets_ppm,
+)
 from rffi_matching.offsets import oscillator_kinds
 from rffi_matching.scoring import NOBODY, Tables, rank
 from rffi_matching.space import SAME, fit_space
@@ -66,7 +75,7 @@ class Roster:
             rows=space.reduce(anchors),
             firsts=firsts,
             oscillators=_oscillators(variation, self.templates, means),
-            kinds=oscillator_kinds(offsets_at(means, variation.carrier_hz) / variation.carrier_hz * 1e6),
+            kinds=oscillator_kinds(offsets_ppm(means, variation.carrier_hz), variation.oscillators),
             offsets=np.array(
                 [variation.carrier_hz, variation.offset_packet_ppm2, variation.offset_noise_ppm2, drift_ppm]
             ),
