@@ -25,7 +25,7 @@ PRIOR_BURSTS = 100  # the calibration counts as this many bursts
 PRIOR_DEVICES = 1  # and as this many devices
 # For what the calibration never saw: between days, each value moves by as much as this noise power, and by this
 # share of its variance between devices.
-DAY_FLOOR, OWN_FLOOR = 2e-3, 0.05
+DAY_FLOOR, OWN_FLOOR = 1.5e-3, 0.035
 
 SAME = 3  # the first hypotheses, in which the template's device is the sender
 POPULATION = 3  # the one that places a burst about the gallery's centre, and not about the template
@@ -104,7 +104,7 @@ def fit_space(variation: Variation, templates: Sequence[Template], means: Finger
     noise = noise_metric(variation)
     packet, drift, freedom = _observed(templates, noise)
     # The template's day and the burst's both count. One sitting understates the rest, so it counts more.
-    steady = 2 * variation.day + DAY_FLOOR * noise + 1.5 * packet + 10 * drift
+    steady = 2 * variation.day + DAY_FLOOR * noise + 1.5 * packet + 30 * drift
     steady += OWN_FLOOR * np.diag(np.diag(variation.device))
     steady += variation.packet * PRIOR_BURSTS / (PRIOR_BURSTS + freedom)
     centre, centred = _fleet(means[:, SHAPE_FROM:], np.diag(variation.device + steady))
@@ -116,15 +116,17 @@ def fit_space(variation: Variation, templates: Sequence[Template], means: Finger
     ratios, axes = ratios_and_axes(between, steady + max(enrolled_noise, 3e-3) * noise)
     kept = np.sum(ratios > LEAST_RATIO + LEAST_ASSUMED_RATIO * assumed)
     axes = axes[:, ::-1][:, : np.clip(kept, FEWEST_AXES, MOST_AXES)]
-    between, steady, noise, day, one_model, drift = (
-        axes.T @ matrix @ axes for matrix in (between, steady, noise, variation.day, variation.device, drift)
+    between, steady, noise, day, one_model = (
+        axes.T @ matrix @ axes for matrix in (between, steady, noise, variation.day, variation.device)
     )
     within = steady + (10 ** (-SNRS_DB / 10) + template_noise)[:, None, None] * noise
+    # What differs most between devices is what their design holds least firmly, so it also moves most when cold.
+    loosest = np.outer(between[0], between[0]) / between[0, 0]
     # Each hypothesis has a weight, and adds a covariance to `within`.
     same = [
         (0.7, 0 * within),
         (0.15, 12 * day + 0.1 * between),  # an unusual day, or channel
-        (0.15, 150 * drift),  # just switched on
+        (0.15, 0.8 * loosest),  # just switched on
     ]
     stranger = [
         (0.7, between * (1 + 1 / len(means))),  # another of the fleet
