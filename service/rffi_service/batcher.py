@@ -15,6 +15,8 @@ from rffi_service.problems import Problem
 from rffi_store.pipeline import Question, answer, find_bursts
 
 MAX_BATCH = 64
+# Nothing else runs during a turn, health checks included.
+MAX_TURN_S = 0.5
 
 
 class Job(NamedTuple):
@@ -49,9 +51,15 @@ class Batcher:
         for job in waiting:
             if not job.verdicts.cancelled():
                 by_protocol[job.origin.settings.protocol].append(job)
+        deadline = perf_counter() + MAX_TURN_S
         for protocol, jobs in by_protocol.items():
             for first in range(0, len(jobs), MAX_BATCH):
-                self._run(self._follower.snapshot.lanes[protocol], jobs[first : first + MAX_BATCH])
+                batch = jobs[first : first + MAX_BATCH]
+                if not first or perf_counter() < deadline:
+                    self._run(self._follower.snapshot.lanes[protocol], batch)
+                    continue
+                for job in batch:
+                    job.verdicts.set_exception(Problem(429, "queue", f"over {MAX_TURN_S} s of work is already waiting"))
 
     def _run(self, lane: Lane, jobs: list[Job]) -> None:
         asked, started = [], perf_counter()

@@ -1,9 +1,10 @@
 """Keeps a worker's snapshot of models, galleries and keys level with the database, or knows that it cannot."""
 
 import asyncio
-from collections.abc import Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+import threading
+from collections.abc import Iterator, Mapping
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
 from time import monotonic
 from typing import NamedTuple
 
@@ -50,10 +51,9 @@ class Follower:
         self._database = database
         self._admin_key = config.admin_key.get_secret_value() if config.admin_key else None
         self._doorbell = Doorbell(config.data_dir)
-        self._reader = ThreadPoolExecutor(1, "follower")
         self._loader = background_pool(1, "loader")
         self._switches: dict[str, Switch] = {}
-        self._wake = asyncio.Event()
+        self._wake = threading.Event()
         self._refreshed = asyncio.Event()
         self._failing = False
         with database.read() as connection:
@@ -80,7 +80,7 @@ class Follower:
                     self._wake.set()
                     await self._refreshed.wait()
         except TimeoutError:
-            self._failing = True
+            self._failing = self._confirmed < asked
         if self._confirmed < asked:
             raise Problem(503, "gallery", "this replica cannot confirm that its gallery is current")
 
@@ -98,12 +98,24 @@ class Follower:
             await asyncio.wrap_future(switch.lane)
             await self.catch_up()
 
-    async def run(self) -> None:
-        loop = asyncio.get_running_loop()
-        while True:
+    @contextmanager
+    def following(self) -> Iterator[None]:
+        """Poll on a thread, not a task: an overloaded event loop must not make the snapshot stale."""
+        stop = threading.Event()
+        threading.Thread(
+            target=self._poll, args=[asyncio.get_running_loop(), stop], name="follower", daemon=True
+        ).start()
+        try:
+            yield
+        finally:
+            stop.set()
+            self._wake.set()
+
+    def _poll(self, loop: asyncio.AbstractEventLoop, stop: threading.Event) -> None:
+        while not stop.is_set():
             self._wake.clear()
             try:
-                await loop.run_in_executor(self._reader, self._refresh)
+                self._refresh()
             except Exception as error:
                 if not self._failing:
                     log.error("cannot refresh the gallery: %s", error, exc_info=not isinstance(error, OSError))
@@ -112,11 +124,13 @@ class Follower:
                 if self._failing:
                     log.info("the gallery is current again")
                 self._failing = False
-            refreshed, self._refreshed = self._refreshed, asyncio.Event()
-            refreshed.set()
-            with suppress(TimeoutError):
-                async with asyncio.timeout(POLL_S):
-                    await self._wake.wait()
+            with suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(self._release_waiters)
+            self._wake.wait(POLL_S)
+
+    def _release_waiters(self) -> None:
+        refreshed, self._refreshed = self._refreshed, asyncio.Event()
+        refreshed.set()
 
     def _refresh(self) -> None:
         started, heard, old = monotonic(), self._doorbell.read(), self.snapshot

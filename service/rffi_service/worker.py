@@ -44,11 +44,11 @@ class Worker:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        tasks = [asyncio.create_task(self.follower.run()), asyncio.create_task(self.journal.run())]
-        yield
-        await self.journal.flush()
-        for task in tasks:
-            task.cancel()
+        with self.follower.following():
+            flushing = asyncio.create_task(self.journal.run())
+            yield
+            await self.journal.flush()
+            flushing.cancel()
         self.database.close()
 
     async def latest(self, lane: Lane) -> Lane:
