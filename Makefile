@@ -19,6 +19,7 @@ trials: .venv/.serve
 	$(BIN)/python -m benchmarks.trials
 
 bench: .venv/.dev
+	$(BIN)/pip install --quiet mosec
 	$(BIN)/python -m benchmarks.speed
 
 starters: .venv/.dev
