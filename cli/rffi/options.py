@@ -51,6 +51,7 @@ SERVICE_FLAGS = [
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, in the shapes that HTTP uses")]
 CaptureFile = Annotated[Path, typer.Argument(help="SigMF, raw, WAV, .npy, .mat or text", show_default=False)]
+DataDir = Annotated[Path | None, typer.Option(help="The service's folder", show_default="./rffi-data")]
 Device = Annotated[str, typer.Argument(help="The device's id", show_default=False)]
 Command = Callable[..., None]
 

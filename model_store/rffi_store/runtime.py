@@ -48,11 +48,8 @@ class Runtime:
         """float32 [burst, 2, length] to [burst, embedding]."""
         return self._cpu(features) if len(features) < self.gpu_from else self._gpu(features)
 
-    def classify(self, features: Floats) -> Floats:
-        """float32 [burst, 2, length] to logits [burst, class], for the manifest's classes."""
-        return self.logits(self.embed(features))
-
     def logits(self, embedding: Floats) -> Floats:
+        """[burst, embedding] to [burst, class], for the manifest's classes."""
         return self._head(embedding)
 
     def probe(self, bursts: int) -> Floats:

@@ -89,7 +89,9 @@ class BoundGraph:
 def cuda_graph(graph: bytes) -> Run:
     """Return the graph warmed on the first GPU, or raise ProviderError with the cause."""
     if CUDA not in ort.get_available_providers():
-        raise ProviderError("this build of ONNX Runtime has no CUDA provider; install rffi[cuda]")
+        raise ProviderError(
+            "this build of ONNX Runtime has no CUDA provider; in rffi's source folder, run pip install '.[cuda]'"
+        )
     try:
         ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
     except OSError:
@@ -106,7 +108,7 @@ def _bind_on_gpu(graph: bytes) -> BoundGraph:
             return BoundGraph(session, "cuda", GPU_BATCHES)
     except Exception as error:  # ONNX Runtime's errors share no other base class
         raise ProviderError(f"CUDA failed to start: {error}") from error
-    raise ProviderError("the CUDA or cuDNN libraries did not load; install rffi[cuda]")
+    raise ProviderError("the CUDA or cuDNN libraries did not load; in rffi's source folder, run pip install '.[cuda]'")
 
 
 @cache

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import get_args
 
 from rffi_radio.settings import Protocol
-from rffi_store.bundle import Bundle, BundleError, starter, write_bundle
+from rffi_store.bundle import Bundle, BundleError, write_bundle
 
 PROTOCOLS: tuple[Protocol, ...] = get_args(Protocol)
 NUMBER = re.compile(r"[1-9][0-9]*")
@@ -34,13 +34,6 @@ class ModelStore:
         if bundle.name != name:
             raise BundleError(f"{name} holds a {bundle.protocol} model")
         return bundle
-
-    def seed(self) -> None:
-        """Publish the starter as number 1 of each protocol that has no bundle."""
-        for protocol in PROTOCOLS:
-            if not self._numbers(protocol):
-                with self._staged(starter(protocol).files()) as staged:
-                    self._claim(staged, 1)
 
     def publish(self, files: Mapping[str, bytes]) -> Bundle:
         """Add a bundle under its protocol's next number. Publishing does not make it the active model."""

@@ -34,7 +34,7 @@ def test_a_bursts_embedding_does_not_depend_on_its_batch(bundle, cpu):
     for row in (0, 256, 599):
         assert disagreement(cpu.embed(features[row : row + 1]), together[row : row + 1]) < 1e-5
     assert cpu.embed(features[:0]).shape == (0, bundle.manifest.embedding_size)
-    assert cpu.classify(features[:3]).shape == (3, len(bundle.manifest.classes))
+    assert cpu.logits(cpu.embed(features[:3])).shape == (3, len(bundle.manifest.classes))
 
 
 def test_bound_buffers_pad_split_and_never_share_results(bundle, cpu):

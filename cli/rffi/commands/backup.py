@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rffi.commands.serve import DataDir
+from rffi.options import DataDir
 
 app = typer.Typer()
 

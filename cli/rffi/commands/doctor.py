@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
-from rffi.commands.serve import DataDir
-from rffi.options import AsJson
+from rffi.options import AsJson, DataDir
 
 if TYPE_CHECKING:
     from rffi_store.bundle import Bundle

@@ -5,9 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from rffi.commands.serve import DataDir
 from rffi.commands.train import Data, Seed, Shuffled, Strangers, Test, open_source
-from rffi.options import AsJson, with_settings
+from rffi.options import AsJson, DataDir, with_settings
 from rffi.output import print_json, print_table
 
 app = typer.Typer()

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from rffi.commands.serve import DataDir
-from rffi.options import AsJson
+from rffi.options import AsJson, DataDir
+from rffi.output import print_table
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -51,10 +51,6 @@ def create(
 @app.command("list")
 def list_keys(data_dir: DataDir = None, as_json: AsJson = False) -> None:
     """List the stored keys, without their secrets."""
-    import rich
-    from rich.table import Table
-    from rich.text import Text
-
     from rffi_service.database import keys
 
     with _transaction(data_dir) as connection:
@@ -62,11 +58,8 @@ def list_keys(data_dir: DataDir = None, as_json: AsJson = False) -> None:
     if as_json:
         print(keys.Keys(keys=found).model_dump_json())
         return
-    table = Table("id", "name", "scopes", "created", "revoked", box=None)
-    for key in found:
-        revoked = f"{key.revoked:%Y-%m-%d}" if key.revoked else ""
-        table.add_row(key.key_id, Text(key.name), " ".join(key.scopes), f"{key.created:%Y-%m-%d}", revoked)
-    rich.print(table)
+    rows = [(k.key_id, k.name, " ".join(k.scopes), k.created.date(), k.revoked and k.revoked.date()) for k in found]
+    print_table(("id", "name", "scopes", "created", "revoked"), rows)
 
 
 @app.command()

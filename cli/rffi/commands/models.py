@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
-from rffi.commands.serve import DataDir
-from rffi.options import AsJson
+from rffi.options import AsJson, DataDir
+from rffi.output import print_table
 
 app = typer.Typer(name="models", help="List, promote and roll back models.", no_args_is_help=True)
 
@@ -13,10 +13,6 @@ app = typer.Typer(name="models", help="List, promote and roll back models.", no_
 @app.command("list")
 def list_models(data_dir: DataDir = None, as_json: AsJson = False) -> None:
     """List the model store."""
-    import rich
-    from rich.table import Table
-    from rich.text import Text
-
     from rffi_service import admin, promotion
     from rffi_service.config import Config
     from rffi_service.database.models import read_active
@@ -26,14 +22,14 @@ def list_models(data_dir: DataDir = None, as_json: AsJson = False) -> None:
     if as_json:
         print(listed.model_dump_json())
         return
-    table = Table("name", "active", "created", "trained on", box=None)
+    rows = []
     for model in listed.models:
         created, source = "", model.error or ""
         if model.manifest:
             created = model.manifest["created"][:10]
             source = "{source}: {devices} devices, {bursts} bursts".format_map(model.manifest["data"])
-        table.add_row(model.name, "yes" if model.active else "", created, Text(source))
-    rich.print(table)
+        rows.append((model.name, "yes" if model.active else "", created, source))
+    print_table(("name", "active", "created", "trained on"), rows)
 
 
 @app.command()

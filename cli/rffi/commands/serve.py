@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-app = typer.Typer()
+from rffi.options import DataDir
 
-DataDir = Annotated[Path | None, typer.Option(help="The service's folder", show_default="./rffi-data")]
+app = typer.Typer()
 
 
 @app.command()

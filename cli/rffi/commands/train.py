@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from rffi.commands.serve import DataDir
-from rffi.options import AsJson, with_settings
+from rffi.options import AsJson, DataDir, with_settings
 from rffi.output import note, plain, print_json, print_table
 
 if TYPE_CHECKING:
@@ -32,7 +31,9 @@ Seed = Annotated[int, typer.Option(min=0)]
 
 def open_source(data: Path, test: Path | None, settings: dict[str, Any]) -> "Source":
     if missing := [name for name in TRAINING_PACKAGES if not find_spec(name)]:
-        raise ValueError(f"this command needs {', '.join(missing)}: pip install 'rffi[train]'")
+        raise ValueError(
+            f"this command needs {', '.join(missing)}: in rffi's source folder, run pip install '.[train]'"
+        )
     if "channels" in settings or settings.get("spreading_factor") == "auto":
         raise ValueError("labelled data takes one channel and one spreading factor a file")
     from rffi_training.data.loading import Source

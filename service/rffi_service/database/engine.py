@@ -60,7 +60,7 @@ class Database:
         try:
             return cls(url.set(drivername="postgresql+psycopg"))
         except ImportError:
-            raise ValueError("PostgreSQL needs its driver: pip install 'rffi[postgres]'") from None
+            raise ValueError("no PostgreSQL driver: in rffi's source folder, run pip install '.[postgres]'") from None
 
     @contextmanager
     def _transaction(self, begin: dict[str, str]) -> Iterator[Connection]:
