@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rffi_radio.addresses import parse_address
-from rffi_radio.settings import NAME_PATTERN
+from rffi_radio.settings import check_device_id
 
 # Headings are compared without case, spaces or punctuation. The first of the device's headings that is there counts.
 ADDRESS_HEADINGS = {"address", "mac", "macaddress", "bssid", "devaddr", "deveui"}
@@ -58,8 +58,11 @@ def _owners(lines: list[str]) -> dict[str, str | None]:
             addresses = list(map(parse_address, texts))
         except ValueError as error:
             raise ValueError(f"line {number}: {error}; a spreadsheet must keep that column as text") from None
-        if device is not None and not (re.fullmatch(NAME_PATTERN, device) and len(device) <= 128):
-            raise ValueError(f"line {number}: {device[:40]!r} is not a device id of 1 to 128 letters, digits and ._:-")
+        if device is not None:
+            try:
+                check_device_id(device)
+            except ValueError as error:
+                raise ValueError(f"line {number}: {error}") from None
         for address in addresses:
             if owners.setdefault(address, device) != device:
                 raise ValueError(f"line {number}: {address} is listed for both {owners[address]} and {device}")

@@ -1,5 +1,6 @@
 """How a body of samples was recorded, and what it holds."""
 
+import re
 from enum import IntEnum
 from typing import Any, Literal, Self
 
@@ -14,6 +15,11 @@ Segment = Literal["preamble", "header"]
 NAME_PATTERN = r"^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$"
 WIFI_BANDWIDTH_HZ = 20e6
 MAX_OVERSAMPLING = 512
+
+
+def check_device_id(name: str) -> None:
+    if len(name) > 128 or not re.fullmatch(NAME_PATTERN, name):
+        raise ValueError(f"{name[:40]!r} is not a device id of 1 to 128 letters, digits and ._:-")
 
 
 class Bandwidth(IntEnum):

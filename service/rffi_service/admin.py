@@ -1,14 +1,13 @@
 """Changes made straight in the data folder, with or without a service running on it."""
 
 import os
-import re
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from rffi_radio.samples import Buffer
-from rffi_radio.settings import NAME_PATTERN, Protocol, RadioSettings
+from rffi_radio.settings import Protocol, RadioSettings, check_device_id
 from rffi_service import promotion
 from rffi_service.config import Config
 from rffi_service.database import keys
@@ -61,25 +60,18 @@ def promote(data_dir: Path, name: str) -> Bundle:
         return promotion.promote(database, store, COMMAND_LINE, name)
 
 
-def enrol(data_dir: Path, device_id: str, body: Buffer, settings: RadioSettings, force: bool = False) -> Receipt:
-    """Enrol a body, unless this device has already been given it in this way."""
-    with enrolling(data_dir, settings.protocol) as enrol_one:
-        return enrol_one(device_id, body, settings, force)
-
-
 @contextmanager
 def enrolling(data_dir: Path, protocol: Protocol) -> Iterator[Callable[[str, Buffer, RadioSettings, bool], Receipt]]:
-    """Yield a function like `enrol` that loads the model and the gallery once for all its calls."""
+    """Yield `enrol(device_id, body, settings, force)`, which stores a body once however often it is given."""
     config = Config.load(data_dir=data_dir)
     with opened(config) as (database, store):
         with database.read() as connection:
             model = Model(read_active(connection)[protocol].open(store), "cpu")
         lane = Lane.load(database, model, config.stranger_accept_rate)
 
-        def enrol_one(device_id: str, body: Buffer, settings: RadioSettings, force: bool) -> Receipt:
+        def enrol(device_id: str, body: Buffer, settings: RadioSettings, force: bool) -> Receipt:
             nonlocal lane
-            if len(device_id) > 128 or not re.fullmatch(NAME_PATTERN, device_id):
-                raise ValueError(f"device_id: {device_id!r} is not 1 to 128 letters, digits and ._:-")
+            check_device_id(device_id)
             digest = request_digest(device_id, None, settings, body)
             attempt = Attempt(f"offline-{digest}", digest)
             with database.read() as connection:
@@ -90,7 +82,7 @@ def enrolling(data_dir: Path, protocol: Protocol) -> Iterator[Callable[[str, Buf
             with database.write() as connection:
                 return lane.enrol(connection, COMMAND_LINE, device_id, enrolment, force, attempt)
 
-        yield enrol_one
+        yield enrol
 
 
 def _activate_starters(database: Database, store: ModelStore) -> None:

@@ -70,8 +70,9 @@ def restore(config: Config, source: Path, *, replace: bool = False) -> None:
                 _replace_rows(origin, destination)
                 _adopt_models(destination, ModelStore(folder / MODELS), store)
                 for key in revoked:
-                    same = tables.keys.c.digest == key.digest
-                    destination.execute(update(tables.keys).where(same).values(revoked=key.revoked))
+                    # Kept even if the backup never knew it: admin.key may still hold it, or a later restore.
+                    destination.execute(delete(tables.keys).where(tables.keys.c.digest == key.digest))
+                    destination.execute(insert(tables.keys), key._asdict())
                 destination.execute(update(tables.state).values(lineage=uuid.uuid4().hex))
                 record_change(destination, admin.COMMAND_LINE, "backup_restored", file=source.name)
     if (config.data_dir / "admin.key").exists():

@@ -48,6 +48,19 @@ def test_a_backup_of_a_running_service_restores_into_either_database(serve, api,
     assert api.identify(0)["decision"] == "accept"
 
 
+def test_a_revoked_key_that_the_backup_never_knew_stays_revoked(serve, tmp_path):
+    source, api = serve("source"), serve("target")
+    rffi("backup", tmp_path / "backup.zip", data_dir=source.config.data_dir)
+    key = rffi("keys", "create", "leaked", "--scope", "admin", data_dir=api.config.data_dir).strip()
+    (api.config.data_dir / "admin.key").write_text(key)
+    rffi("keys", "revoke", "leaked", data_dir=api.config.data_dir)
+    rffi("restore", tmp_path / "backup.zip", data_dir=api.config.data_dir)
+    listed = json.loads(rffi("keys", "list", "--json", data_dir=api.config.data_dir))["keys"]
+    assert [held["name"] for held in listed if held["revoked"]] == ["leaked"]
+    with Api(api.port, key) as thief:
+        assert thief.get("/devices").status_code == 401
+
+
 def test_a_faulty_backup_or_folder_is_named_and_changes_nothing(fleet, tmp_path):
     file, later = tmp_path / "backup.zip", tmp_path / "later.zip"
     rffi("backup", file, data_dir=fleet.config.data_dir)

@@ -156,6 +156,7 @@ def test_a_reference_device_tracks_the_receivers_drift_for_every_worker(serve):
 def test_an_enrolment_made_offline_reaches_a_running_service(serve):
     api = serve()
     body, settings = recording("wifi", 0, 0, 24)
-    receipts = [admin.enrol(api.config.data_dir, "radio-0", body, RadioSettings.parse(settings)) for _ in range(2)]
+    with admin.enrolling(api.config.data_dir, "wifi") as enrol:
+        receipts = [enrol("radio-0", body, RadioSettings.parse(settings), False) for _ in range(2)]
     assert [receipt.replayed for receipt in receipts] == [False, True]
     assert api.identify(0)["device_id"] == "radio-0"

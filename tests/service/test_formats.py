@@ -76,7 +76,8 @@ def write_folder(target):
         for device, (name, settings) in enumerate(RADIOS.items()):
             packets = Scene(RadioSettings.parse(settings)).record(device, 0, 25)
             body = packets.body()
-            admin.enrol(config.data_dir, name, body[: len(body) // 25 * 24], packets.settings)
+            with admin.enrolling(config.data_dir, packets.settings.protocol) as enrol:
+                enrol(name, body[: len(body) // 25 * 24], packets.settings, False)
             (target / f"{name}.probe").write_bytes(body[len(body) // 25 * 24 :])
         with admin.opened(config) as (database, _), database.write() as connection:
             change = devices.DeviceChange(revoked=True, labels={"site": "Köln"}, addresses=["02:00:00:00:00:02"])

@@ -90,7 +90,7 @@ def labelled_captures(
     if not paths:
         raise RadioError("body", f"{folder} holds no capture files")
     for path in paths:
-        capture, parents = open_capture(path, overrides), path.relative_to(folder).parts[:-1]
+        capture, parents = _open_once(path, overrides), path.relative_to(folder).parts[:-1]
         if capture.marks:
             yield capture, None
         elif parents:
@@ -100,10 +100,20 @@ def labelled_captures(
             raise RadioError("body", f"{path.name} has no label: move it to a folder named for its device")
 
 
+def _open_once(path: Path, overrides: Mapping[str, object] | None) -> Capture:
+    """`rffi scan --annotate` leaves a SigMF copy beside a file. It takes the file's place once someone labels it."""
+    copy = path.with_name(path.name + sigmf.META)
+    if copy.is_file() and (labelled := open_capture(copy, overrides)).marks:
+        return labelled
+    return open_capture(path, overrides)
+
+
 def _is_capture(path: Path, parts: tuple[str, ...]) -> bool:
     if not _reader(path) or not path.is_file() or any(part.startswith((".", "__MACOSX")) for part in parts):
         return False
     if path.suffix.lower() in TEXT_SUFFIXES and (len(parts) == 1 or path.stem.lower() in ("readme", "notes")):
         return False
+    if path.suffix.lower() == sigmf.META:
+        return not _is_capture(path.with_suffix(""), parts)
     # Samples that SigMF metadata describes are reached through it, once.
-    return path.suffix.lower() == sigmf.META or not sigmf.partner(path, sigmf.META).exists()
+    return not sigmf.partner(path, sigmf.META).exists()

@@ -200,6 +200,15 @@ def test_an_archive_of_several_recordings_is_refused(tmp_path):
         open_capture(tmp_path / "two.sigmf")
 
 
+def test_an_annotated_copy_does_not_count_as_a_second_capture(tmp_path):
+    copy = tmp_path / "door-7" / "y.cfile.sigmf-meta"
+    write_pair(copy)
+    SAMPLES.tofile(copy.with_suffix(""))
+    assert [capture.name for capture, _ in labelled_captures(tmp_path, LORA)] == [str(copy.with_suffix(""))]
+    write_pair(copy, annotations=[{"core:sample_start": 0, "core:label": "a"}])
+    assert [(capture.name, device) for capture, device in labelled_captures(tmp_path, LORA)] == [(str(copy), None)]
+
+
 def test_labels_come_from_annotations_or_folders(tmp_path):
     write_pair(tmp_path / "day-1" / "all.sigmf-meta", annotations=[{"core:sample_start": 0, "core:label": "a"}])
     write_pair(tmp_path / "door-7" / "monday" / "x.sigmf-meta")
