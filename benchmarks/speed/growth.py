@@ -59,6 +59,7 @@ def start(rig: Rig) -> Iterator[Row]:
 
 
 def gallery(rig: Rig) -> Iterator[Row]:
+    rig.service()  # a first start compiles the kernels
     with ExitStack() as stack:
         services = [ServiceProcess(folder, prefix=PINNED) for folder in _write_galleries(rig.folder)]
         starts = [seconds_of(stack.enter_context, service) for service in services]
@@ -96,7 +97,7 @@ def _write_galleries(parent: Path) -> list[Path]:
     for size, folder in zip(GALLERIES, folders, strict=True):
         with admin.opened(Config.load(data_dir=folder)) as (database, _), database.write() as connection:
             for device, enrolment in enumerate(enrolments[:size]):
-                add_enrolment(connection, admin.COMMAND_LINE, str(device), enrolment, model.checksum, True, None)
+                add_enrolment(connection, admin.COMMAND_LINE, str(device), enrolment, model.checksum, True, None, None)
     return folders
 
 

@@ -12,14 +12,13 @@ import httpx
 
 from benchmarks.speed.load import PINNED, Load, Requests, Server
 from benchmarks.streams import CASES, traffic
-from rffi_matching.templates import ENOUGH_BURSTS
 from rffi_radio.settings import Protocol, RadioSettings
 from rffi_radio.simulator.scene import Scene, usual_scene
 from tests.service.harness import Api, ServiceProcess, eventually, free_port, recording
 
 NAMES: dict[Protocol, str] = {"wifi": "Wi-Fi", "lora": "LoRa SF7"}
 ENROLLED, STRANGERS, PROBES_EACH = 100, 25, 4
-ENROLMENT_BURSTS = ENOUGH_BURSTS + 4
+ENROLMENT_BURSTS = 24
 
 
 def query_of(settings: RadioSettings) -> dict[str, object]:
