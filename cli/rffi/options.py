@@ -21,10 +21,13 @@ def hertz(text: str) -> float:
         raise typer.BadParameter(f"{text!r} is not a frequency such as 2400000, 2.4e6 or 2.4M") from None
 
 
-def _flag(panel: str, name: str, kind: Any, text: str, **extras: Any) -> inspect.Parameter:
-    if kind is float:
-        extras |= {"parser": hertz, "metavar": "HZ"}
-    option = typer.Option(help=text, envvar=f"RFFI_{name.upper()}", show_envvar=False, rich_help_panel=panel, **extras)
+def hertz_option(text: str, **extras: Any) -> Any:
+    return typer.Option(help=text, parser=hertz, metavar="HZ", **extras)
+
+
+def _flag(panel: str, name: str, kind: Any, text: str) -> inspect.Parameter:
+    shown: dict[str, Any] = {"envvar": f"RFFI_{name.upper()}", "show_envvar": False, "rich_help_panel": panel}
+    option = hertz_option(text, **shown) if kind is float else typer.Option(help=text, **shown)
     annotation = Annotated[kind | None, option]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 

@@ -12,7 +12,7 @@ REASONS = {
     "low_snr": "too weak to judge",
     "clipped": "clipped; lower the receiver's gain",
     "ambiguous": "too close to call",
-    "mixed_transmitters": "bursts from several radios; `rffi scan` judges each",
+    "mixed_transmitters": "the bursts do not all fit one radio; `rffi scan` judges each",
     "not_comparable": "no enrolment covers this receiver or setting",
 }
 CONTROL_CHARACTERS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160))}
@@ -32,6 +32,11 @@ def note(message: str) -> None:
 def plain(value: object) -> str:
     """Users' text must not steer the terminal."""
     return "" if value is None else str(value).translate(CONTROL_CHARACTERS)
+
+
+def worded(error: Exception) -> str:
+    """On a command line there is no request body to point to."""
+    return str(error).removeprefix("body: ")
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -10,6 +10,7 @@ from typing import Self
 from pydantic import ValidationError
 
 from rffi_radio.settings import Protocol
+from rffi_radio.validation import first_fault
 from rffi_store.manifest import Manifest
 
 MANIFEST = "manifest.json"
@@ -39,9 +40,8 @@ class Bundle:
         try:
             return cls(path, Manifest.model_validate_json(files[MANIFEST]), checksum)
         except ValidationError as error:
-            first = error.errors()[0]
-            field = ".".join(map(str, first["loc"]))
-            raise BundleError(f"this release cannot read the manifest of {path}: {field}: {first['msg']}") from None
+            field, cause = first_fault(error.errors())
+            raise BundleError(f"this release cannot read the manifest of {path}: {field}: {cause}") from None
 
     @property
     def protocol(self) -> Protocol:

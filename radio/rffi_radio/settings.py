@@ -1,25 +1,20 @@
 """How a body of samples was recorded, and what it holds."""
 
-import re
+from contextlib import suppress
 from enum import IntEnum
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from rffi_radio.errors import RadioError
+from rffi_radio.validation import NAME_PATTERN, first_fault
 
 Protocol = Literal["wifi", "lora"]
 Datatype = Literal["cf32_le", "cf32_be", "cf64_le", "cf64_be", "ci16_le", "ci16_be", "ci8", "cu8"]
 Segment = Literal["preamble", "header"]
 
-NAME_PATTERN = r"^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$"
 WIFI_BANDWIDTH_HZ = 20e6
 MAX_OVERSAMPLING = 512
-
-
-def check_device_id(name: str) -> None:
-    if len(name) > 128 or not re.fullmatch(NAME_PATTERN, name):
-        raise ValueError(f"{name[:40]!r} is not a device id of 1 to 128 letters, digits and ._:-")
 
 
 class Bandwidth(IntEnum):
@@ -56,11 +51,11 @@ class RadioSettings(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            first = error.errors()[0]
-            cause = first.get("ctx", {}).get("error")
-            if isinstance(cause, RadioError):
-                raise cause from None
-            raise RadioError(".".join(map(str, first["loc"])) or "settings", first["msg"]) from None
+            raised = error.errors()[0].get("ctx", {}).get("error")
+            if isinstance(raised, RadioError):
+                raise raised from None
+            field, cause = first_fault(error.errors())
+            raise RadioError(field or "settings", cause) from None
 
     def but(self, **changes: object) -> Self:
         """Return a validated copy with some settings changed."""
@@ -81,6 +76,14 @@ class RadioSettings(BaseModel):
         if self.center_frequency is None or self.channel_frequency is None:
             return 0.0
         return self.channel_frequency - self.center_frequency
+
+    @field_validator("bandwidth", mode="before")
+    @classmethod
+    def _written_like_other_frequencies(cls, value: object) -> object:
+        """A query's 125e3 is text, which an integer's parser would refuse."""
+        with suppress(ValueError):
+            return float(value) if isinstance(value, str) else value
+        return value
 
     @model_validator(mode="after")
     def _signal_fits_the_capture(self) -> Self:

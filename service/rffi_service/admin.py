@@ -7,7 +7,8 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 from rffi_radio.samples import Buffer
-from rffi_radio.settings import Protocol, RadioSettings, check_device_id
+from rffi_radio.settings import Protocol, RadioSettings
+from rffi_radio.validation import check_device_id
 from rffi_service import promotion
 from rffi_service.config import Config
 from rffi_service.database import keys

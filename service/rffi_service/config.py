@@ -6,6 +6,7 @@ from typing import Any, Self
 from pydantic import Field, FilePath, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from rffi_radio.validation import first_fault
 from rffi_store.runtime import Provider
 
 MEGABYTE = 1 << 20
@@ -45,9 +46,8 @@ class Config(BaseSettings):
         try:
             return cls(**{name: value for name, value in flags.items() if value is not None})
         except ValidationError as error:
-            first = error.errors()[0]
-            name = str(first["loc"][0])
-            raise ValueError(f"{name} (RFFI_{name.upper()}): {first['msg']}") from None
+            name, cause = first_fault(error.errors())
+            raise ValueError(f"{name} (RFFI_{name.upper()}): {cause}") from None
 
     @property
     def models_dir(self) -> Path:

@@ -49,7 +49,7 @@ class Follower:
     def __init__(self, config: Config, database: Database) -> None:
         self._config = config
         self._database = database
-        self._admin_key = config.admin_key.get_secret_value() if config.admin_key else None
+        self._admin_key = config.admin_key.get_secret_value().strip() if config.admin_key else None
         self._doorbell = Doorbell(config.data_dir)
         self._loader = background_pool(1, "loader")
         self._switches: dict[str, Switch] = {}

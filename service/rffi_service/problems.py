@@ -5,6 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
+from rffi_radio.validation import first_fault
+
 MEDIA_TYPE = "application/problem+json"
 
 
@@ -32,8 +34,8 @@ class Problem(ValueError):
 
     @classmethod
     def invalid(cls, error: ValidationError) -> "Problem":
-        first = error.errors()[0]
-        return cls(422, ".".join(map(str, first["loc"])) or "body", first["msg"])
+        field, cause = first_fault(error.errors())
+        return cls(422, field or "body", cause)
 
     def document(self, request_id: str) -> dict[str, Any]:
         head = {"type": "about:blank", "title": HTTPStatus(self.status).phrase, "status": self.status}

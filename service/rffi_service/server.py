@@ -6,6 +6,7 @@ import multiprocessing
 import os
 import signal
 import socket
+import ssl
 import sys
 import threading
 from functools import partial
@@ -37,6 +38,11 @@ def serve(config: Config) -> None:
     logging.config.dictConfig(LOGGING)
     if config.tls_key and not config.tls_cert:
         raise ValueError("--tls-key needs --tls-cert")
+    if config.tls_cert:
+        try:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(config.tls_cert, config.tls_key)
+        except ssl.SSLError as error:
+            raise ValueError(f"--tls-cert and --tls-key must be a PEM certificate and its key ({error})") from None
     admin.prepare(config)
     if config.workers == 1:
         alone, listener = bind_server(config, _load_app(config))

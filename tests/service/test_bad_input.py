@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rffi_radio.samples import FORMATS, encode
-from tests.service.harness import RAW
+from tests.service.harness import RAW, recording
 
 WIFI = {"protocol": "wifi", "sample_rate": 20e6}
 CALLS = [("/identify", {}), ("/verify", {"device_id": "radio-0"}), ("/scan", {}), ("/enroll", {"device_id": "bad"})]
@@ -91,6 +91,14 @@ def test_other_routes_refuse_with_problem_documents(fleet):
     assert fleet.get("/devices", params={"limit": 0}).json()["field"] == "limit"
     assert fleet.patch("/devices/radio-0", json={"revoke": True}).json()["field"] == "revoke"
     assert fleet.patch("/devices/radio-0", content=bytes(1 << 20)).status_code == 413
+    assert fleet.post("/enrol", content=bytes(1 << 20)).status_code == 404
+    assert fleet.patch("/devices/radio-0", data={'{"revoked":true}': ""}).json()["field"] == "Content-Type"
+    assert "letters, digits" in fleet.get("/devices/front door").json()["detail"]
+
+
+def test_a_bandwidth_may_be_written_like_any_frequency(fleet):
+    body, settings = recording("lora", 0, 0, 1)
+    assert fleet.send_samples("/identify", (body, settings | {"bandwidth": "125e3"})).status_code == 200
 
 
 @st.composite

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from rffi.options import AsJson, with_client, with_settings
-from rffi.output import REASONS, note, plain, print_json
+from rffi.output import REASONS, note, plain, print_json, worded
 
 if TYPE_CHECKING:
     from rffi.client import Client, Enrolled, ServiceError
@@ -137,7 +137,7 @@ def _flag(error: "ServiceError", address: str, as_json: bool) -> str:
     if kind == "matches_another_device":
         owner = details["device_id"]
         return f"its radio matches {owner} (`rffi devices address {owner} {address}` if so, --force if it is another)"
-    return str(error)
+    return worded(error)
 
 
 def _distinct(files: list[Path]) -> list[Path]:
@@ -172,9 +172,9 @@ def _advise(error: "ServiceError", as_json: bool) -> str:
     if as_json:
         print_json(error.problem)
     if error.problem.get("kind") != "several_transmitters":
-        return f"{error} (--force)" if error.problem.get("kind") else str(error)
+        return f"{worded(error)} (--force)" if error.problem.get("kind") else worded(error)
     groups = error.problem["details"]["groups"]
     choices = (
         f"--group {g['group']}: {g['bursts']} bursts at {g['cfo_hz']:+.0f} Hz, {g['snr_db']:.0f} dB" for g in groups
     )
-    return f"{error} ({'; '.join(choices)})"
+    return f"{worded(error)} ({'; '.join(choices)})"

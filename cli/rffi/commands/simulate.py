@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from rffi.options import hertz_option
+
 app = typer.Typer()
 
 
@@ -26,12 +28,12 @@ def simulate(
     two_antennas: Annotated[float, typer.Option(min=0, max=1, help="The share of Wi-Fi devices with two.")] = 0,
     compensated: Annotated[bool, typer.Option(help="Temperature-compensated oscillators.")] = False,
     frames: Annotated[bool, typer.Option(help="Send whole frames, each device from an address of its own.")] = False,
-    sample_rate: Annotated[float | None, typer.Option(help="Hz. Default: 20e6 for Wi-Fi, 1e6 for LoRa.")] = None,
+    sample_rate: Annotated[float | None, hertz_option("Default: 20M for Wi-Fi, 1M for LoRa.")] = None,
     datatype: str = "ci16_le",
-    center_frequency: Annotated[float | None, typer.Option(help="Hz. Default: 2.437e9 or 868.1e6.")] = None,
-    channel_frequency: float | None = None,
+    center_frequency: Annotated[float | None, hertz_option("Default: 2437M or 868.1M.")] = None,
+    channel_frequency: Annotated[float | None, hertz_option("Default: the centre.")] = None,
     spreading_factor: int | None = None,
-    bandwidth: int | None = None,
+    bandwidth: Annotated[float | None, hertz_option("LoRa. Default: 125k.")] = None,
     segment: str | None = None,
     receiver: Annotated[str | None, typer.Option(help="Each name has its own flaws.")] = None,
 ) -> None:

@@ -19,6 +19,7 @@ from rffi_radio.errors import RadioError
 from rffi_radio.files.capture import CHUNK_BYTES
 from rffi_radio.files.contents import Contents, Mark, Request, known_datatype, spooled, stored
 from rffi_radio.settings import RadioSettings
+from rffi_radio.validation import first_fault
 
 META, DATA = ".sigmf-meta", ".sigmf-data"
 VERDICT_GENERATOR = "rffi scan"  # annotations made by it are the product's opinion, and never serve as labels
@@ -125,8 +126,8 @@ def _parse(text: bytes) -> Metadata:
     except UnicodeDecodeError:
         raise RadioError("body", "its SigMF metadata is not UTF-8 text") from None
     except ValidationError as error:
-        first = error.errors()[0]
-        raise RadioError("body", f"SigMF metadata {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        field, cause = first_fault(error.errors())
+        raise RadioError("body", f"SigMF metadata {field}: {cause}") from None
     if meta.header.num_channels != 1:
         raise RadioError("body", f"has {meta.header.num_channels} channels; save one on its own")
     if any(capture.header_bytes for capture in meta.captures[1:]):

@@ -11,7 +11,7 @@ import orjson
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 from sqlalchemy import Connection, Select, delete, insert, select, update
 
-from rffi_radio.settings import NAME_PATTERN
+from rffi_radio.validation import NAME_PATTERN
 from rffi_service.database.tables import events, state
 from rffi_store.verdict import Verdict
 

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, get_args
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection, insert, select, update
 
-from rffi_radio.settings import NAME_PATTERN
+from rffi_radio.validation import NAME_PATTERN
 from rffi_service.database.events import Actor, record_change
 from rffi_service.database.tables import keys
 from rffi_service.problems import Problem

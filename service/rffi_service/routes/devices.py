@@ -11,7 +11,8 @@ from pydantic import BaseModel, Field, Json
 from sqlalchemy import RowMapping
 
 from rffi_matching.templates import Template
-from rffi_radio.settings import NAME_PATTERN, Protocol, RadioSettings
+from rffi_radio.settings import Protocol, RadioSettings
+from rffi_radio.validation import NAME_PATTERN
 from rffi_service.database import devices
 from rffi_service.database.engine import DatabaseUnavailable
 from rffi_service.follower import Snapshot

@@ -6,6 +6,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from rffi_radio.errors import RadioError
+from rffi_radio.validation import first_fault
 from rffi_service.logs import log
 from rffi_service.problems import MEDIA_TYPE, Problem
 from rffi_store.bundle import BundleError
@@ -32,8 +33,10 @@ def _as_problem(error: Exception, request_id: str) -> Problem:
             return Problem(422, "name", str(error))
         case RequestValidationError():
             first = error.errors()[0]
+            if isinstance(first.get("input"), bytes):  # FastAPI leaves any other kind of body unparsed
+                return Problem(415, "Content-Type", "must be application/json")
             names = [name for name in first["loc"][1:] if isinstance(name, str)]
-            return Problem(422, ".".join(names) or "body", first["msg"])
+            return Problem(422, ".".join(names) or "body", first_fault([first])[1])
         case HTTPException():
             return Problem(error.status_code, "request", error.detail)
         case MemoryError():

@@ -6,8 +6,10 @@ Those calls skip FastAPI, whose routing, dependencies and middleware cost more t
 from collections.abc import Awaitable
 from time import perf_counter
 
+from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.routing import Match
+from starlette.types import Message, Receive, Scope, Send
 
 from rffi_service.console.files import FILES
 from rffi_service.logs import log
@@ -22,7 +24,7 @@ JSON_HEADER = (b"content-type", b"application/json")
 
 
 class Gateway:
-    def __init__(self, worker: Worker, api: ASGIApp) -> None:
+    def __init__(self, worker: Worker, api: Starlette) -> None:
         self._worker = worker
         self._api = api
 
@@ -57,6 +59,10 @@ class Gateway:
             _log_request(call, endpoint, reply.status, seconds)
 
     async def _pass_on(self, call: Call, reply: "_Reply") -> None:
+        # Samples sent to a mistyped path are no matter of size.
+        too_long = (call.length or 0) > MAX_OTHER_BODY_BYTES
+        if too_long and all(route.matches(call.scope)[0] is Match.NONE for route in self._api.routes):
+            raise HTTPException(404)
         body = bytes(await call.read(MAX_OTHER_BODY_BYTES))
 
         async def receive() -> Message:

@@ -7,7 +7,8 @@ from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from rffi_radio.settings import NAME_PATTERN, RadioSettings
+from rffi_radio.settings import RadioSettings
+from rffi_radio.validation import NAME_PATTERN
 from rffi_service.database.addresses import Address
 from rffi_service.problems import Problem
 

@@ -51,7 +51,7 @@ export const REASONS = {
   },
   mixed_transmitters: {
     name: "Mixed transmitters",
-    says: () => "The bursts came from more than one radio",
+    says: () => "The bursts do not all fit one radio",
     advice: "Scan the recording, which judges each burst alone.",
   },
   not_comparable: {
