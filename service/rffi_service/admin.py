@@ -13,7 +13,7 @@ from rffi_service import promotion
 from rffi_service.config import Config
 from rffi_service.database import keys
 from rffi_service.database.engine import Database
-from rffi_service.database.enrolments import Attempt, Receipt, earlier_receipt, request_digest
+from rffi_service.database.enrolments import Attempt, earlier_receipt, less_stored, request_digest
 from rffi_service.database.events import Actor, read_mark
 from rffi_service.database.models import activate, read_active
 from rffi_service.doorbell import Doorbell
@@ -62,26 +62,29 @@ def promote(data_dir: Path, name: str) -> Bundle:
 
 
 @contextmanager
-def enrolling(data_dir: Path, protocol: Protocol) -> Iterator[Callable[[str, Buffer, RadioSettings, bool], Receipt]]:
-    """Yield `enrol(device_id, body, settings, force)`, which stores a body once however often it is given."""
+def enrolling(data_dir: Path, protocol: Protocol) -> Iterator[Callable[[str, Buffer, RadioSettings, bool], int]]:
+    """Yield `enrol(device_id, body, settings, force)`, which stores the bursts that are new and counts them."""
     config = Config.load(data_dir=data_dir)
     with opened(config) as (database, store):
         with database.read() as connection:
             model = Model(read_active(connection)[protocol].open(store), "cpu")
         lane = Lane.load(database, model, config.stranger_accept_rate)
 
-        def enrol(device_id: str, body: Buffer, settings: RadioSettings, force: bool) -> Receipt:
+        def enrol(device_id: str, body: Buffer, settings: RadioSettings, force: bool) -> int:
             nonlocal lane
             check_device_id(device_id)
             digest = request_digest(device_id, None, settings, body)
             attempt = Attempt(f"offline-{digest}", digest)
             with database.read() as connection:
-                if receipt := earlier_receipt(connection, attempt):
-                    return receipt
+                if earlier_receipt(connection, attempt):
+                    return 0
                 lane = lane.advanced(connection, read_mark(connection))
             enrolment = prepare_enrolment(model, lane.gallery, device_id, body, settings, force=force)
             with database.write() as connection:
-                return lane.enrol(connection, COMMAND_LINE, device_id, enrolment, force, attempt)
+                enrolment = less_stored(connection, device_id, enrolment)
+                if enrolment.excerpts:
+                    lane.enrol(connection, COMMAND_LINE, device_id, enrolment, force, attempt)
+            return len(enrolment.excerpts)
 
         yield enrol
 

@@ -157,6 +157,9 @@ def test_an_enrolment_made_offline_reaches_a_running_service(serve):
     api = serve()
     body, settings = recording("wifi", 0, 0, 24)
     with admin.enrolling(api.config.data_dir, "wifi") as enrol:
-        receipts = [enrol("radio-0", body, RadioSettings.parse(settings), False) for _ in range(2)]
-    assert [receipt.replayed for receipt in receipts] == [False, True]
+        added = [enrol("radio-0", body, RadioSettings.parse(settings), False) for _ in range(2)]
+        assert added == [24, 0]
+        body, settings = recording("wifi", 1, 0, 24)
+        api.send_samples("/enroll", (body, settings), device_id="radio-1").raise_for_status()
+        assert enrol("radio-1", body, RadioSettings.parse(settings), False) == 0
     assert api.identify(0)["device_id"] == "radio-0"

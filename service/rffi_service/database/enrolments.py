@@ -4,6 +4,7 @@ import hashlib
 import time
 import uuid
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -70,6 +71,15 @@ def earlier_receipt(connection: Connection, attempt: Attempt | None) -> Receipt 
     if row.request_digest != attempt.digest:
         raise Problem(422, "Idempotency-Key", "already used for another device, body or settings")
     return Receipt(row.enrolment_id, row.bursts_used, row.bursts_skipped, replayed=True)
+
+
+def less_stored(connection: Connection, device_id: str, enrolment: Enrolment) -> Enrolment:
+    """Leave out the bursts that the device already has, whichever way they came."""
+    query = select(bursts.c.samples).join(enrolments).where(enrolments.c.device_id == device_id)
+    stored = {hashlib.sha256(samples).digest() for samples in connection.scalars(query)}
+    new = [row for row, data in enumerate(enrolment.excerpts) if hashlib.sha256(data).digest() not in stored]
+    excerpts = [enrolment.excerpts[row] for row in new]
+    return replace(enrolment, excerpts=excerpts, fingerprints=enrolment.fingerprints[new])
 
 
 def add_enrolment(
