@@ -17,13 +17,15 @@ def match_together(gallery: Gallery, context: Context, fingerprints: Fingerprint
     No burst is let in on the strength of the others: one that does not fit makes the answer inconclusive.
     """
     bands, clusters = split_transmitters(gallery.calibration.of(context.setting), fingerprints)
-    if np.ptp(bands):
-        return undecided("mixed_transmitters")
     mean = mean_fingerprint(fingerprints)
     mean[SNR_DB] += 10 * np.log10(len(fingerprints))
     (match,) = gallery.match(context, mean[None], claim)
+    if claim is not None and not gallery.knows(claim):
+        return match
+    if np.ptp(bands) or (match.device_id is None and np.ptp(clusters)):
+        return undecided("mixed_transmitters")
     if match.device_id is None:
-        return undecided("mixed_transmitters") if np.ptp(clusters) else match
+        return match
     roster = gallery.rosters[context]
     device = roster.index[match.device_id]
     ranking = roster.rank(fingerprints, device)

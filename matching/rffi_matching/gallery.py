@@ -89,6 +89,9 @@ class Gallery:
         """The score that lets the chosen share of strangers' bursts pass as any one of `devices`."""
         return max(1.0, log(devices / self.stranger_accept_rate) - SLACK)
 
+    def knows(self, device_id: str) -> bool:
+        return any(device_id in roster.index for roster in self.rosters.values())
+
     def receivers(self) -> list[dict[str, object]]:
         """For each context, how many devices were enrolled there, and how many it can recognise."""
         return [
@@ -99,7 +102,7 @@ class Gallery:
     def match(self, context: Context, fingerprints: Fingerprints, claim: str | None = None) -> list[Match]:
         """Judge each fingerprint alone: against the whole gallery, or against the device that it claims to be."""
         roster = self.rosters.get(context)
-        known = claim is None or any(claim in other.index for other in self.rosters.values())
+        known = claim is None or self.knows(claim)
         if roster is None or (known and claim is not None and claim not in roster.index):
             if known and self.rosters:
                 return [undecided("not_comparable")] * len(fingerprints)

@@ -83,6 +83,7 @@ def test_repeating_a_clean_burst_adds_next_to_no_evidence():
 @pytest.mark.parametrize("intruder", [bursts(5, count=1), bursts(33, count=1, ppm=12)])
 def test_one_foreign_burst_spoils_a_fused_verdict(intruder):
     assert match_together(gallery(), HERE, np.concatenate([bursts(4), intruder])).reason == "mixed_transmitters"
+    assert match_together(gallery(), HERE, np.concatenate([bursts(4), intruder]), "nobody").reason == "claim_mismatch"
 
 
 def test_a_device_that_hops_is_compared_in_ppm():
