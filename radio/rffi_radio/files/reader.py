@@ -56,7 +56,8 @@ def open_capture(
     """
     path, given = Path(path), _given(overrides)
     if not path.is_file():
-        cause = "is not a file (to read a pipe, pass -)" if path.exists() and not path.is_dir() else "no such file"
+        piped = str(path) == "-" or path.exists()
+        cause = "is not a file; only `rffi scan -` reads a pipe" if piped else "no such file"
         raise RadioError("body", f"{path}: {'is a folder' if path.is_dir() else cause}")
     try:
         contents = (_reader(path) or partial(_read_raw, None))(Request(path, given, max_bytes))
