@@ -1,7 +1,8 @@
 """A data folder of every format opens in this release.
 
 Before releasing a new format, run `python -m tests.service.test_formats` once and commit the folder that it writes.
-A folder holds simulated devices and no bundle, so opening it also proves that its stored bursts are enough.
+A folder holds simulated devices and no bundle, so opening it also proves that its stored bursts are enough. Its
+backup holds the same devices with the bundles of its day, which must go on serving.
 """
 
 import shutil
@@ -17,6 +18,7 @@ from alembic.migration import MigrationContext
 from rffi_radio.settings import RadioSettings
 from rffi_radio.simulator.scene import Scene
 from rffi_service import admin
+from rffi_service.backup import back_up, restore
 from rffi_service.config import Config
 from rffi_service.database import devices, keys, tables
 from rffi_service.database.engine import Database
@@ -32,10 +34,15 @@ RADIOS = {
 
 
 @pytest.mark.parametrize("version", range(1, int(tables.FORMAT_VERSION) + 1))
-def test_a_stored_folder_opens(serve, tmp_path, version):
-    folder = shutil.copytree(FOLDERS / str(version), tmp_path / "data")
-    for protocol in ("wifi", "lora"):
-        admin.promote(folder, f"{protocol}/starter")
+@pytest.mark.parametrize("stored", ["database", "backup"])
+def test_what_was_stored_opens(serve, tmp_path, version, stored):
+    folder = FOLDERS / str(version)
+    if stored == "backup":
+        restore(Config(data_dir=tmp_path / "data"), folder / "backup.zip")
+    else:
+        shutil.copytree(folder, tmp_path / "data")
+        for protocol in ("wifi", "lora"):
+            admin.promote(tmp_path / "data", f"{protocol}/starter")
     api = serve()
     with Api(api.port, SENSOR_KEY) as sensor:
         verdicts = {
@@ -87,6 +94,7 @@ def write_folder(target):
             )
         with closing(sqlite3.connect(config.sqlite_path)) as database:
             database.execute("VACUUM INTO ?", [str(target / "rffi.db")])
+        back_up(config, target / "backup.zip")
 
 
 if __name__ == "__main__":
