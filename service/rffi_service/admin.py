@@ -46,7 +46,12 @@ def opened(config: Config, *, create: bool = True) -> Iterator[tuple[Database, M
 
 def prepare(config: Config) -> None:
     """Do what a service's first start needs; later starts find it done."""
-    with opened(config) as (database, _):
+    with opened(config) as (database, store):
+        with database.read() as connection:
+            lacking = sorted({active.name for active in read_active(connection).values()} - set(store.names()))
+        if lacking:
+            cause = "every replica of one database needs the same models folder"
+            raise ValueError(f"the active model {lacking[0]} is not in {config.models_dir}; {cause}")
         if config.admin_key is None:
             _save_admin_key(database, config.data_dir / "admin.key")
 

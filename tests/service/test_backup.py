@@ -1,12 +1,15 @@
 """Backup, restore, and the commands that work in the data folder."""
 
 import json
+import shutil
 import zipfile
 
 import pytest
 from typer.testing import CliRunner
 
 from rffi.main import app
+from rffi_service import admin
+from rffi_service.config import Config
 from tests.service.harness import Api
 from tests.service.mirrored import publish_mirrored
 
@@ -59,6 +62,14 @@ def test_a_revoked_key_that_the_backup_never_knew_stays_revoked(serve, tmp_path)
     assert [held["name"] for held in listed if held["revoked"]] == ["leaked"]
     with Api(api.port, key) as thief:
         assert thief.get("/devices").status_code == 401
+
+
+def test_a_folder_without_the_databases_models_is_refused_before_a_key_is_made(tmp_path):
+    admin.prepare(Config(data_dir=tmp_path, admin_key="given"))
+    shutil.rmtree(tmp_path / "models")
+    with pytest.raises(ValueError, match="the same models folder"):
+        admin.prepare(Config(data_dir=tmp_path))
+    assert not (tmp_path / "admin.key").exists()
 
 
 def test_a_faulty_backup_or_folder_is_named_and_changes_nothing(fleet, tmp_path):
