@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import Any
 
 from pydantic import BaseModel, Field
-from rffi_store.model import Model
 
 from rffi_service.database.engine import Database
 from rffi_service.database.enrolments import fill_cache
@@ -13,6 +12,7 @@ from rffi_service.database.events import Actor
 from rffi_service.database.models import Active, activate, read_active
 from rffi_service.problems import Problem
 from rffi_store.bundle import Bundle, BundleError, starter
+from rffi_store.model import Model
 from rffi_store.store import PROTOCOLS, ModelStore
 
 STARTER_NAMES = {f"{protocol}/starter": protocol for protocol in PROTOCOLS}
@@ -49,6 +49,11 @@ def describe(store: ModelStore, active: Mapping[str, Active], serving: Iterable[
     return Models(models=summaries)
 
 
+def find(store: ModelStore, name: str) -> Bundle:
+    """Open one of the store's bundles, or a starter of this package."""
+    return starter(STARTER_NAMES[name]) if name in STARTER_NAMES else store.open(name)
+
+
 def adopt(store: ModelStore, bundle: Bundle) -> Bundle:
     """Return the store's copy of a bundle, publishing it if there is none."""
     for name in store.names():
@@ -59,7 +64,9 @@ def adopt(store: ModelStore, bundle: Bundle) -> Bundle:
 
 
 def promote(database: Database, store: ModelStore, actor: Actor, name: str) -> Bundle:
-    bundle = adopt(store, starter(STARTER_NAMES[name])) if name in STARTER_NAMES else store.open(name)
+    bundle = find(store, name)
+    if name in STARTER_NAMES:
+        bundle = adopt(store, bundle)
     _prepare(database, bundle)
     with database.write() as connection:
         activate(connection, actor, bundle)

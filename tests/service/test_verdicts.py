@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from rffi_store.pipeline import is_short
 
 from rffi_radio.samples import decode, encode
 from rffi_radio.settings import RadioSettings
+from rffi_store.pipeline import is_short
 from tests.service.harness import RAW, probe, recording
 
 PROTOCOLS = ["wifi", "lora"]

@@ -17,7 +17,9 @@ app = typer.Typer()
 def evaluate(
     settings: dict[str, Any],
     data: Data,
-    model: Annotated[str | None, typer.Option(help="As in lora/2", show_default="the active one")] = None,
+    model: Annotated[
+        str | None, typer.Option(help="As in lora/2 or lora/starter", show_default="the active one")
+    ] = None,
     out: Annotated[Path, typer.Option(help="The folder for report.json and report.html")] = Path("rffi-report"),
     data_dir: DataDir = None,
     test: Test = None,
@@ -30,7 +32,7 @@ def evaluate(
     source = open_source(data, test, settings)
     import orjson
 
-    from rffi_service import admin
+    from rffi_service import admin, promotion
     from rffi_service.config import Config
     from rffi_training import jobs
     from rffi_training.evaluation.report import render, summarise
@@ -41,7 +43,7 @@ def evaluate(
         bundle = admin.active_bundle(config.data_dir, source.protocol())
     else:
         with admin.opened(config) as (_, store):
-            bundle = store.open(model)
+            bundle = promotion.find(store, model)
     job = jobs.Job(source.assuming(bundle.protocol), config.data_dir / "cache", seed, strangers, shuffled)
     out.mkdir(parents=True, exist_ok=True)
     trial = jobs.evaluate(job, bundle)
