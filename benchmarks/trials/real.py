@@ -86,13 +86,14 @@ def drift(client: Client) -> Rows:
     """Every probe is shifted, as by a drifting receiver. A reference is heard first, and is not itself scored."""
     for drift_hz, references in product((45, 200, 1800), (0, 1)):
         tally = Tally()
-        for fleet, air, _ in _rotations(client, tally):
+        for fleet, air, stranger in _rotations(client, tally):
             for name in list(fleet)[:references]:
                 client.update_device(name, reference=True)
                 verdicts(client, air[name].shifted(drift_hz))
                 time.sleep(1.5)  # the tracked offset reaches the gallery within a second
             for name in list(fleet)[references:]:
                 tally.genuine += probe(client, name, air[name].shifted(drift_hz))
+            tally.strangers += probe(client, stranger, air[stranger].shifted(drift_hz))
         yield f"boards, drift {drift_hz} Hz, {references} references", tally.figures()
 
 

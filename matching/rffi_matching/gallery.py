@@ -170,7 +170,7 @@ class Gallery:
         return "accept", None
 
     def _reference_offset(self, names: list[str], places: list[list[float]], context: Context) -> float | None:
-        """A stranger taken for a reference would move the offset to its own, so this asks nearly what an accept does."""
+        """A stranger taken for a reference would set the offset, so this asks nearly what an accept does."""
         alike = max(places, key=lambda place: place[SHAPE_SCORE])
         name = names[int(alike[DEVICE])]
         if name not in self.references or name in self.revoked:

@@ -21,6 +21,7 @@ from rffi_matching.space import SAME, fit_space
 from rffi_matching.templates import Template
 
 CALIBRATING_DEVICES = 3  # enrolled on two receivers, to carry the rest from one to the other
+TRACKING_PPM = 0.02  # how far a tracked drift is out, since the reference device moves too
 
 Member = tuple[Template, Fingerprints]  # and its anchors, as this receiver would hear them
 
@@ -71,14 +72,13 @@ class Roster:
         anchors = np.concatenate([members[name][1] for name in self.names])
         means = anchors[firsts[:-1]]
         self.space = space = fit_space(variation, own, means)
+        steady_ppm2 = variation.offset_packet_ppm2 + (TRACKING_PPM**2 if drift_ppm else 0)
         self.tables = Tables(
             rows=space.reduce(anchors),
             firsts=firsts,
             oscillators=_oscillators(variation, self.templates, means),
             kinds=oscillator_kinds(offsets_ppm(means, variation.carrier_hz), variation.oscillators),
-            offsets=np.array(
-                [variation.carrier_hz, variation.offset_packet_ppm2, variation.offset_noise_ppm2, drift_ppm]
-            ),
+            offsets=np.array([variation.carrier_hz, steady_ppm2, variation.offset_noise_ppm2, drift_ppm]),
         )
         # [snr]: about what a device's own burst scores by its shape.
         self.usual_scores = (

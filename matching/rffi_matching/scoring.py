@@ -4,6 +4,7 @@ Each density is a Student's t, or a mixture of them, because radios misbehave mo
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar, cast
 
 import numba
@@ -26,7 +27,10 @@ Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 
 def _compiled(function: Kernel) -> Kernel:
-    return cast(Kernel, numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})(function))
+    kernel = numba.njit(nogil=True, fastmath={"reassoc", "contract"})(function)
+    with suppress(RuntimeError):  # no folder can be written, so each start compiles
+        kernel.enable_caching()
+    return cast(Kernel, kernel)
 
 
 class Tables(NamedTuple):

@@ -115,7 +115,7 @@ def fit_space(variation: Variation, templates: Sequence[Template], means: Finger
 
     ratios, axes = ratios_and_axes(between, steady + max(enrolled_noise, 3e-3) * noise)
     kept = np.sum(ratios > LEAST_RATIO + LEAST_ASSUMED_RATIO * assumed)
-    axes = axes[:, ::-1][:, : np.clip(kept, FEWEST_AXES, MOST_AXES)]
+    axes = axes[:, ::-1][:, : min(max(int(kept), FEWEST_AXES), MOST_AXES)]
     between, steady, noise, day, one_model = (
         axes.T @ matrix @ axes for matrix in (between, steady, noise, variation.day, variation.device)
     )

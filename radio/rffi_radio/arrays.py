@@ -1,6 +1,7 @@
 """Array types, and the decorator that compiles inner loops."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -20,4 +21,7 @@ def compiled(function: Kernel) -> Kernel:
     import numba  # half a second, which only users of a front end should pay
 
     flags = {"reassoc", "contract", "arcp", "nsz", "afn"}
-    return cast(Kernel, numba.njit(cache=True, nogil=True, fastmath=flags, error_model="numpy")(function))
+    kernel = numba.njit(nogil=True, fastmath=flags, error_model="numpy")(function)
+    with suppress(RuntimeError):  # no folder can be written, so each start compiles
+        kernel.enable_caching()
+    return cast(Kernel, kernel)
