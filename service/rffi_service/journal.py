@@ -5,7 +5,6 @@ import math
 import time
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +22,7 @@ from rffi_service.follower import Follower
 from rffi_service.logs import log
 from rffi_service.metrics import Metrics
 from rffi_service.strangers import Unknown
+from rffi_service.threads import background_pool
 from rffi_store.pipeline import Answer
 from rffi_store.verdict import claim_outcome
 
@@ -54,7 +54,7 @@ class Journal:
         self._database = database
         self._follower = follower
         self._metrics = metrics
-        self._writer = ThreadPoolExecutor(1, "journal")
+        self._writer = background_pool(1, "journal")
         self._lines: deque[tuple[float, str]] = deque()
         self._references: deque[tuple[str, str, float]] = deque(maxlen=MAX_WAITING)
         self._sightings: dict[str, Sighting] = {}

@@ -24,6 +24,7 @@ from rffi_service.api import create_app
 from rffi_service.config import Config
 from rffi_service.logs import LOGGING, log
 from rffi_service.metrics import SHARED_FOLDER_VARIABLE
+from rffi_service.threads import shorten_time_slices
 from rffi_service.web.backlog import Backlog
 from rffi_service.web.connection import GuardedConnection
 from rffi_service.worker import Worker
@@ -84,6 +85,7 @@ def bind_server(config: Config, app: Any, *, factory: bool = False) -> tuple[uvi
 
 
 def _load_app(config: Config) -> ASGIApp:
+    shorten_time_slices()
     app = create_app(Worker(config))
     threadpool_limits(1)
     sys.setswitchinterval(SWITCH_INTERVAL_S)
