@@ -6,7 +6,6 @@ from typing import Literal
 import numpy as np
 
 from rffi_matching.fingerprints import CFO_HZ, SNR_DB, Fingerprints, Ints
-from rffi_matching.fusion import MISMATCH
 from rffi_matching.gallery import Gallery
 from rffi_matching.grouping import STRAY
 from rffi_matching.scoring import DEVICE, SCORE
@@ -58,6 +57,6 @@ def check_identity(gallery: Gallery, context: Context, device_id: str, fingerpri
     if (own := roster.index.get(device_id)) is not None:
         ranking = roster.rank(fingerprints, own)
         score = float(np.median(ranking[ranking[:, :, DEVICE] == own][:, SCORE]))
-        if score < MISMATCH:
+        if score < 0:  # likelier a stranger's
             cause = "the bursts do not match this device's earlier ones: force the enrolment if it is the same radio"
             raise EnrolmentConflict("differs_from_earlier", cause, score=round(score, 1))

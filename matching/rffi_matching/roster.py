@@ -21,7 +21,7 @@ from rffi_matching.space import SAME, fit_space
 from rffi_matching.templates import Template
 
 CALIBRATING_DEVICES = 3  # enrolled on two receivers, to carry the rest from one to the other
-TRACKING_PPM = 0.02  # how far a tracked drift is out, since the reference device moves too
+TRACKING_PPM = 0.006  # how far a tracked drift is out, since the reference device moves too
 
 Member = tuple[Template, Fingerprints]  # and its anchors, as this receiver would hear them
 
