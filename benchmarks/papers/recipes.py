@@ -1,5 +1,7 @@
 """Our recipes against the papers' at full size, on one simulated split: `python -m benchmarks.papers.recipes`."""
 
+import time
+import timeit
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -9,14 +11,15 @@ import torch
 import typer
 
 from benchmarks.papers.common import FLEET_SEED, FOLDER, Folder, Results, Scores, accuracy, print_table, timed_learn
+from rffi_radio.front_end import FrontEnd
 from rffi_radio.simulator.scene import usual_scene
 from rffi_store.bundle import EMBEDDING
-from rffi_store.runtime import seconds_per_call
 from rffi_store.sessions import CpuGraph
 from rffi_store.store import PROTOCOLS
 from rffi_training.data.loading import simulated_table
 from rffi_training.data.split import split_table
 from rffi_training.export import export
+from rffi_training.networks.network import build_network
 from rffi_training.recipe import load_recipe
 
 COLUMNS = {
@@ -34,15 +37,23 @@ def measure(name: str, devices: int, days: int, packets: int, folder: Path) -> S
     table = simulated_table([scene], range(devices), range(days), packets, recipe.front_end, folder)
     split = split_table(table)
     learned, seconds = timed_learn(recipe, table, split.train, 0, folder)
-    features = np.array(table.bursts.features[:32])
-    graph = CpuGraph(export(learned.network, features)[EMBEDDING])
-    return {
-        "errors": 100 * (1 - accuracy(learned, table, split.test)),
-        "seconds": seconds,
-        "alone": 1e6 * seconds_per_call(graph, features[:1]),
-        "batched": 1e6 * seconds_per_call(graph, features) / len(features),
-        "parameters": sum(weights.numel() for weights in learned.network.parameters()) / 1000,
-    }
+    return {"errors": 100 * (1 - accuracy(learned, table, split.test)), "seconds": seconds}
+
+
+def time_inference(name: str, devices: int) -> Scores:
+    """By CPU time, which other processes do not stretch. The weights' values make no difference to it."""
+    recipe = load_recipe(name)
+    length = FrontEnd(recipe.front_end).feature_length
+    network = build_network(recipe.network, length, devices)
+    features = np.random.default_rng(0).standard_normal((32, 2, length), np.float32)
+    graph = CpuGraph(export(network, features)[EMBEDDING])
+
+    def microseconds(batch: int) -> float:
+        calls = timeit.repeat(lambda: graph(features[:batch]), timer=time.process_time, number=4, repeat=8)
+        return 1e6 * min(calls) / 4 / batch
+
+    parameters = sum(weights.numel() for weights in network.parameters())
+    return {"alone": microseconds(1), "batched": microseconds(32), "parameters": parameters / 1000}
 
 
 def main(devices: int = 20, days: int = 4, packets: int = 20, folder: Folder = FOLDER) -> None:
@@ -53,7 +64,11 @@ def main(devices: int = 20, days: int = 4, packets: int = 20, folder: Folder = F
     def rows() -> Iterator[list[str]]:
         for protocol in PROTOCOLS:
             names = (f"{protocol}-paper", protocol)
-            theirs, ours = (results.get(n, partial(measure, n, devices, days, packets, folder)) for n in names)
+            theirs, ours = (
+                results.get(name, partial(measure, name, devices, days, packets, folder))
+                | results.get((name, "inference"), partial(time_inference, name, devices))
+                for name in names
+            )
             for name, scores in zip(names, (theirs, ours), strict=True):
                 yield [f"`{name}`", *(f"{scores[column]:,.1f}" for column in COLUMNS)]
             yield ["ratio", *(f"{theirs[c] / ours[c]:.1f}x" if ours[c] else "" for c in COLUMNS)]

@@ -14,7 +14,7 @@ from rffi_radio.simulator.scene import usual_scene
 from rffi_radio.wifi.preamble import preamble
 from rffi_training.data.loading import Source
 from rffi_training.data.plain_pickle import load_plain
-from rffi_training.data.split import choose_strangers, split_table
+from rffi_training.data.split import choose_strangers, last_share, split_table
 
 WIFI = FrontEndSpec(protocol="wifi")
 WISIG = FrontEndSpec(protocol="wifi", representation="wisig", equaliser="mmse", keep_cfo=True)
@@ -125,6 +125,11 @@ def test_the_last_day_and_the_strangers_stay_out_of_training(tmp_path):
     assert (len(strangers), split.notes) == (1, [])
     with pytest.raises(ValueError, match="two must be left"):
         choose_strangers(table, 4, seed=0)
+
+
+def test_one_burst_a_day_still_leaves_some_to_validate_on(fleet):
+    rows = np.arange(0, len(fleet), 10)
+    assert last_share(fleet, rows, 0.1).tolist() == rows[2::3].tolist()
 
 
 def test_a_single_day_splits_by_time_and_says_so_and_a_test_set_is_kept_apart(tmp_path):

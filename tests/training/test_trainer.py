@@ -104,7 +104,7 @@ def test_the_export_matches_torch_at_any_batch_size_or_is_refused(fleet, name, c
     ("name", "change", "cause"),
     [
         ("wify", "training.epochs=1", "neither a file nor one of"),
-        ("wifi", "training.epoch=1", "training.epoch: Extra inputs"),
+        ("wifi", "training.epoch=1", "training.epoch: is not known"),
         ("wifi", "epochs=1", "looks like training.epochs=3"),
         ("wifi", "training.patience=2", "cannot go with network.centres"),
     ],
@@ -117,3 +117,14 @@ def test_a_faulty_recipe_is_named(name, change, cause):
 def test_the_starters_weights_fit_only_their_own_network(fleet):
     with pytest.raises(ValueError, match="from_starter=false"):
         learn(load_recipe("wifi", ["network.embedding=9"]), fleet, np.arange(len(fleet)))
+
+
+def test_a_fleet_with_many_bursts_gets_a_direction_that_the_starter_lacks(fleet):
+    """Two devices that send the same bursts, but for the value at one position."""
+    rows, recipe = np.resize(np.arange(30), 400), load_recipe("wifi", ["training.epochs=1", "training.steps=1"])
+    bursts, device = fleet.bursts.take(rows), np.arange(400) // 200
+    bursts.features[:] = bursts.features[np.arange(400) % 200]
+    bursts.features[:, 0, -1] = device * 0.1
+    twins = replace(fleet, bursts=bursts, device=device, day=0 * rows, setting=0 * rows)
+    network = learn(recipe, twins, np.arange(400), rehearsal=fleet).network
+    assert (network(torch.tensor(bursts.features)).argmax(1).numpy() == device).mean() > 0.99

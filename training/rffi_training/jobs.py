@@ -75,8 +75,9 @@ def reasons_not_to_promote(job: Job, trained: Trained, active: Bundle) -> list[s
         table = job.source.table(active.manifest.front_end, job.cache_dir)
     except ValueError as error:
         return [f"{active.name} cannot be tried on the same data: {error}"]
-    theirs = figures(run_trial(active, table, job.split(table, trained.strangers), job.cache_dir))
-    return objections(trained.bundle.manifest.held_out.figures, theirs, active.name)
+    trial = run_trial(active, table, job.split(table, trained.strangers), job.cache_dir)
+    ours = trained.bundle.manifest.held_out.figures
+    return objections(ours, figures(trial), active.name, int((~trial.genuine).sum()))
 
 
 def evaluate(job: Job, bundle: Bundle) -> Trial:

@@ -20,6 +20,7 @@ from rffi_training.trainer import Epoch, Lesson, fit
 
 STATISTICS_ROWS = 20_000
 SHRINKAGE = 0.01
+OWN_DIRECTIONS_BURSTS = 200  # from every device
 
 
 class Learned(NamedTuple):
@@ -57,6 +58,8 @@ def learn(
         pools = [spec.warm_up_change * warm_up_changes(table, train)]
         pools += [spec.daily_change * daily_changes(rehearsal)] if rehearsal else []
         changes = [pool for pool in pools if pool.any()]
+        if spec.from_starter and rehearsal:
+            _add_own_directions(network, table, train, pools[0], daily_changes(rehearsal))
         objectives = [Episodes(table, train, spec.batch, spec.margin, changes)]
         if rehearsal:
             objectives.append(Episodes(rehearsal, np.arange(len(rehearsal)), spec.batch, spec.margin))
@@ -89,6 +92,31 @@ def _start_from_starter(network: Network, recipe: Recipe) -> None:
     ):
         raise ValueError("this front end or network is not the starter model's; set training.from_starter=false")
     load_embedder(network, bundle)
+
+
+@torch.no_grad()
+def _add_own_directions(network: Network, table: Table, rows: Ints, warm_up: Floats, daily: Floats) -> None:
+    """Replace the starter's weakest directions with this fleet's own discriminants, which descent is slow to find.
+
+    They avoid the warm-up and the simulated daily changes. With few bursts they would fit noise, and are left out.
+    """
+    scaler, body = [*network.embedder.children()][:2]
+    fewest = min(map(len, groups(rows, table.device, table.context)))
+    if fewest < OWN_DIRECTIONS_BURSTS or not (isinstance(scaler, Standardise) and isinstance(body, Shortcut)):
+        return
+    rows = rows[:: 1 + len(rows) // STATISTICS_ROWS]
+    gain, features = scaler.gain.flatten().double().numpy(), table.bursts.features[rows]
+    means = device_means(features, table, rows)
+
+    def covariance(changes: Floats) -> Floats:
+        scaled = changes.reshape(-1, len(gain)) * gain
+        return scaled.T @ scaled / max(1, len(scaled))
+
+    within = covariance(features - means[np.unique(table.device[rows], return_inverse=True)[1]])
+    within += covariance(warm_up) + len(gain) / len(rows) * covariance(daily) + 1e-6 * np.eye(len(gain))
+    count = min(len(means) - 1, body.linear.out_features // 3)
+    directions = scipy.linalg.eigh(covariance(means - means.mean(0)), within)[1].T
+    body.linear.weight[-count:] = torch.tensor(directions[-count:])
 
 
 @torch.no_grad()

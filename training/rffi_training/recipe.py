@@ -19,6 +19,7 @@ from pydantic import (
 )
 
 from rffi_radio.front_end import FrontEndSpec
+from rffi_radio.validation import first_fault
 from rffi_radio.wifi.equalisation import Equaliser
 
 RECIPES = Path(__file__).with_name("recipes")
@@ -95,8 +96,8 @@ def load_recipe(name: str, changes: Sequence[str] = ()) -> Recipe:
     except tomllib.TOMLDecodeError as error:
         raise ValueError(f"recipe {name}: {error}") from None
     except ValidationError as error:
-        first = error.errors()[0]
-        raise ValueError(f"recipe {name}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        field, cause = first_fault(error.errors())
+        raise ValueError(f"recipe {name}: {field}: {cause}" if field else f"recipe {name}: {cause}") from None
 
 
 def _apply(change: str, values: dict[str, Any]) -> None:
