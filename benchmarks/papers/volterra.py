@@ -74,7 +74,7 @@ def _aligned(stretches: Iterable[Stretch]) -> Iterator[Labelled]:
         for piece in pieces(stretch, front_end):
             for index, excerpt in enumerate(piece.excerpts()):
                 samples = decode(excerpt.data, stretch.settings.datatype)
-                if len(found := front_end.align(samples, stretch.settings).waveforms[:1]):
+                if len(found := front_end.align(samples, stretch.settings.but(packet_samples=None)).waveforms[:1]):
                     burst = replace(piece.bursts.take([index]), features=np.stack([found.real, found.imag], 1))
                     yield Labelled(burst, stretch.settings, stretch.device, stretch.day)
 
