@@ -82,4 +82,6 @@ def write_fleet(data_dir, size):
     with admin.opened(Config.load(data_dir=data_dir)) as (database, _), database.write() as connection:
         for number, shift in enumerate(shifts):
             enrolment = replace(first, fingerprints=prints + shift)
-            add_enrolment(connection, admin.COMMAND_LINE, f"node-{number:05}", enrolment, model.checksum, True, None)
+            add_enrolment(
+                connection, admin.COMMAND_LINE, f"node-{number:05}", enrolment, model.checksum, True, None, None
+            )
