@@ -104,21 +104,20 @@ def fit_space(variation: Variation, templates: Sequence[Template], means: Finger
     noise = noise_metric(variation)
     packet, drift, freedom = _observed(templates, noise)
     # The template's day and the burst's both count. One sitting understates the rest, so it counts more.
-    steady = 2 * variation.day + DAY_FLOOR * noise + 1.5 * packet + 30 * drift
+    steady: Floats = 2 * variation.day + DAY_FLOOR * noise + 1.5 * packet + 30 * drift
     steady += OWN_FLOOR * np.diag(np.diag(variation.device))
     steady += variation.packet * PRIOR_BURSTS / (PRIOR_BURSTS + freedom)
     centre, centred = _fleet(means[:, SHAPE_FROM:], np.diag(variation.device + steady))
     assumed = PRIOR_DEVICES / (PRIOR_DEVICES + len(means) - 1)
-    between = assumed * (variation.device + centred.T @ centred / PRIOR_DEVICES)
+    between: Floats = assumed * (variation.device + centred.T @ centred / PRIOR_DEVICES)
     enrolled_noise = 10 ** (-float(np.median(means[:, SNR_DB])) / 10)
     template_noise = enrolled_noise / np.median([template.bursts for template in templates])
 
     ratios, axes = ratios_and_axes(between, steady + max(enrolled_noise, 3e-3) * noise)
     kept = np.sum(ratios > LEAST_RATIO + LEAST_ASSUMED_RATIO * assumed)
     axes = axes[:, ::-1][:, : min(max(int(kept), FEWEST_AXES), MOST_AXES)]
-    between, steady, noise, day, one_model = (
-        axes.T @ matrix @ axes for matrix in (between, steady, noise, variation.day, variation.device)
-    )
+    covariances: list[Floats] = [between, steady, noise, variation.day, variation.device]
+    between, steady, noise, day, one_model = (axes.T @ matrix @ axes for matrix in covariances)
     within = steady + (10 ** (-SNRS_DB / 10) + template_noise)[:, None, None] * noise
     # What differs most between devices is what their design holds least firmly, so it also moves most when cold.
     loosest = np.outer(between[0], between[0]) / between[0, 0]
