@@ -17,7 +17,7 @@ from rffi_service.doorbell import Doorbell
 from rffi_service.lanes import Lane
 from rffi_service.logs import log
 from rffi_service.problems import Problem
-from rffi_service.threads import background_pool, give_way
+from rffi_service.threads import background_pool
 from rffi_store.model import Model
 from rffi_store.store import ModelStore
 
@@ -112,7 +112,6 @@ class Follower:
             self._wake.set()
 
     def _poll(self, loop: asyncio.AbstractEventLoop, stop: threading.Event) -> None:
-        give_way()
         while not stop.is_set():
             self._wake.clear()
             try:

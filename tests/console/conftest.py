@@ -4,7 +4,7 @@ from tests.console.harness import CHROMIUM, chromium, visit
 from tests.service.conftest import serve  # noqa: F401
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
     if CHROMIUM is None:
         pytest.skip("Chromium is not installed")

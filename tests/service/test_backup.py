@@ -24,7 +24,7 @@ def test_a_backup_of_a_running_service_restores_into_either_database(serve, api,
     there, here = {"data_dir": source.config.data_dir}, {"data_dir": api.config.data_dir, "url": api.config.url}
     source.enrol(0).raise_for_status()
     source.enrol(1, "lora").raise_for_status()
-    source.patch("/devices/radio-1", json={"revoked": True, "labels": {"site": "Köln"}})
+    source.patch("/devices/radio-1", json={"revoked": True, "labels": {"site": "Köln"}}).raise_for_status()
     key = rffi("keys", "create", "sensor", **there).strip()
     rffi("models", "promote", publish_mirrored(source.config.data_dir, "wifi"), **there)
     rffi("backup", file, **there)
