@@ -11,8 +11,8 @@ from benchmarks.trials.real import labelled
 from benchmarks.trials.simulated import PROTOCOLS, SEEDS, Rows, hear
 from rffi_matching.fingerprints import CFO_HZ, SHAPE_FROM, Fingerprints, Floats
 from rffi_matching.rates import equal_error_rate
-from rffi_matching.roster import Roster
-from rffi_matching.scoring import DEVICE, SCORE, SHAPE_SCORE
+from rffi_matching.roster import Roster, places_of
+from rffi_matching.scoring import SCORE, SHAPE_SCORE
 from rffi_matching.templates import build_template
 from rffi_radio.settings import Protocol
 from rffi_radio.simulator.scene import usual_scene
@@ -51,7 +51,7 @@ def _scores(fleet: Fleet, probes: Fingerprints) -> dict[str, Floats]:
         templates = [build_template(name, context, [rows[:, keep].copy()], [0]) for name, rows in known.items()]
         roster, bursts = Roster(variation.model_copy(update=narrowed), templates, [], 0), probes[:, keep].copy()
         rankings = (roster.rank(bursts, claim=device) for device in range(len(known)))
-        scores[kind] = np.column_stack([r[r[:, :, DEVICE] == device][:, column] for device, r in enumerate(rankings)])
+        scores[kind] = np.column_stack([places_of(r, device)[:, column] for device, r in enumerate(rankings)])
     return scores
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from rffi_matching.fingerprints import CFO_HZ, SNR_DB, Fingerprints, Ints
 from rffi_matching.gallery import Gallery
 from rffi_matching.grouping import STRAY
-from rffi_matching.scoring import DEVICE, SCORE
+from rffi_matching.roster import places_of
+from rffi_matching.scoring import SCORE
 from rffi_matching.templates import Context
 
 Kind = Literal["several_transmitters", "matches_another_device", "differs_from_earlier"]
@@ -56,7 +57,7 @@ def check_identity(gallery: Gallery, context: Context, device_id: str, fingerpri
             raise EnrolmentConflict("matches_another_device", cause, device_id=other)
     if (own := roster.index.get(device_id)) is not None:
         ranking = roster.rank(fingerprints, own)
-        score = float(np.median(ranking[ranking[:, :, DEVICE] == own][:, SCORE]))
+        score = float(np.median(places_of(ranking, own)[:, SCORE]))
         if score < 0:  # likelier a stranger's
             cause = "the bursts do not match this device's earlier ones: force the enrolment if it is the same radio"
             raise EnrolmentConflict("differs_from_earlier", cause, score=round(score, 1))

@@ -41,8 +41,13 @@ def offsets_ppm(fingerprints: Fingerprints, usual_carrier_hz: float) -> Floats:
     return offsets_at(fingerprints, usual_carrier_hz) / usual_carrier_hz * 1e6
 
 
+def hertz_per_ppm(fingerprints: Fingerprints, usual_carrier_hz: float) -> Floats:
+    own = fingerprints[:, CARRIER_HZ]
+    return 1e-6 * np.where(own > 0, own, usual_carrier_hz)
+
+
 def without_drift(fingerprints: Fingerprints, drift_ppm: float, usual_carrier_hz: float) -> Fingerprints:
     """Return the fingerprints as their receiver would have measured them before it drifted."""
-    own, corrected = fingerprints[:, CARRIER_HZ], fingerprints.copy()
-    corrected[:, CFO_HZ] -= 1e-6 * drift_ppm * np.where(own > 0, own, usual_carrier_hz)
+    corrected = fingerprints.copy()
+    corrected[:, CFO_HZ] -= drift_ppm * hertz_per_ppm(fingerprints, usual_carrier_hz)
     return corrected

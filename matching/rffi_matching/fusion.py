@@ -5,7 +5,8 @@ import numpy as np
 from rffi_matching.fingerprints import SNR_DB, Fingerprints
 from rffi_matching.gallery import Gallery, Match, undecided
 from rffi_matching.grouping import split_transmitters
-from rffi_matching.scoring import DEVICE, SCORE
+from rffi_matching.roster import places_of
+from rffi_matching.scoring import SCORE
 from rffi_matching.templates import Context, mean_fingerprint
 
 MISMATCH = -3.0  # a burst that scores under this is not the device's
@@ -29,7 +30,7 @@ def match_together(gallery: Gallery, context: Context, fingerprints: Fingerprint
     roster = gallery.rosters[context]
     device = roster.index[match.device_id]
     ranking = roster.rank(fingerprints, device)
-    own = ranking[ranking[:, :, DEVICE] == device][:, SCORE]
+    own = places_of(ranking, device)[:, SCORE]
     best = ranking[:, 0, SCORE]
     another = (best > own - MISMATCH) & (best > gallery.threshold(len(roster.names)))
     if own.min() < MISMATCH or another.any():

@@ -11,12 +11,13 @@ from rffi_matching.fingerprints import (
     SHAPE_FROM,
     Fingerprints,
     Floats,
+    hertz_per_ppm,
     noise_powers,
     offsets_at,
     offsets_ppm,
 )
 from rffi_matching.offsets import oscillator_kinds
-from rffi_matching.scoring import NOBODY, Tables, rank
+from rffi_matching.scoring import DEVICE, NOBODY, Tables, rank
 from rffi_matching.space import SAME, fit_space
 from rffi_matching.templates import Template
 
@@ -46,11 +47,16 @@ def _carried_over(here: dict[str, Template], elsewhere: Sequence[Template], carr
 
 def _oscillators(variation: Variation, templates: Sequence[Template], means: Fingerprints) -> Floats:
     """The range of offsets that each device has shown, less what the noise of measuring them explains."""
-    per_ppm = 1e-6 * np.where(means[:, CARRIER_HZ] > 0, means[:, CARRIER_HZ], variation.carrier_hz)
+    per_ppm = hertz_per_ppm(means, variation.carrier_hz)
     low, high = np.array([template.cfo_range_hz for template in templates]).T
     noise_ppm = np.sqrt(variation.offset_packet_ppm2 + variation.offset_noise_ppm2 * noise_powers(means))
     half_ppm = np.maximum((high - low) / 2 / per_ppm - 2 * noise_ppm, 0)
     return np.column_stack([means[:, CFO_HZ] + (half_ppm > 0) * (low + high) / 2, means[:, CARRIER_HZ], half_ppm])
+
+
+def places_of(rankings: Floats, device: int) -> Floats:
+    """Return [burst, column]: a claimed device's place in each burst's ranking."""
+    return rankings[rankings[:, :, DEVICE] == device]
 
 
 class Roster:

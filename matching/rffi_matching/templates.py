@@ -9,7 +9,6 @@ import numpy as np
 from rffi_matching.fingerprints import (
     CARRIER_HZ,
     CFO_HZ,
-    SHAPE_FROM,
     SNR_DB,
     Fingerprints,
     Floats,
@@ -52,10 +51,6 @@ class Template:
     @property
     def snr_db(self) -> float:
         return float(self.anchors[0, SNR_DB])
-
-    @property
-    def shape(self) -> Floats:
-        return self.anchors[0, SHAPE_FROM:]
 
     def sample(self) -> Fingerprints:
         return self.anchors[0] + self.deviations
