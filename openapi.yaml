@@ -2192,6 +2192,20 @@ components:
           type: number
           title: Clipped
           description: The share of I and Q values at the converter's limit
+        damage:
+          anyOf:
+          - type: string
+            enum:
+            - lost_samples
+            - gain_step
+            - missing_start
+            - collision
+            - wrong_sample_rate
+            - swapped_iq
+            - poor_fit
+          - type: 'null'
+          title: Damage
+          description: What spoiled the burst, if anything did
         group:
           type: integer
           title: Group
@@ -2202,6 +2216,7 @@ components:
       - snr_db
       - cfo_hz
       - clipped
+      - damage
       title: BurstReport
     Candidate:
       properties:
@@ -2705,10 +2720,25 @@ components:
             enum:
             - clipped
             - low_snr
+            - damaged
             - unsupported_frame
           - type: 'null'
           title: Fault
           description: Why it cannot be fingerprinted
+        damage:
+          anyOf:
+          - type: string
+            enum:
+            - lost_samples
+            - gain_step
+            - missing_start
+            - collision
+            - wrong_sample_rate
+            - swapped_iq
+            - poor_fit
+          - type: 'null'
+          title: Damage
+          description: What spoiled it, if anything did
         group:
           type: integer
           title: Group
@@ -2719,6 +2749,7 @@ components:
       - snr_db
       - cfo_hz
       - fault
+      - damage
       - group
       title: FoundBurst
     GalleryCheck:
@@ -2772,7 +2803,7 @@ components:
             type: string
           type: array
           title: Causes
-          description: 'If no burst is usable: why, likeliest first'
+          description: 'If bursts are missing or unusable: why, likeliest first'
         spectrogram:
           $ref: '#/components/schemas/Spectrogram'
       type: object
@@ -3442,6 +3473,7 @@ components:
             - mixed_transmitters
             - not_comparable
             - unsupported_frame
+            - damaged
           - type: 'null'
           title: Reason
           description: Null when accepted

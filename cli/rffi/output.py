@@ -18,6 +18,7 @@ REASONS = {
     "mixed_transmitters": "the bursts do not all fit one radio; `rffi scan` judges each",
     "not_comparable": "no enrolment covers this receiver or setting",
     "unsupported_frame": "a kind of frame that cannot be compared, such as a 40 MHz one",
+    "damaged": "damaged on its way, or read with the wrong settings; `rffi inspect` says more",
 }
 
 
@@ -59,12 +60,19 @@ def outcome(verdict: Mapping[str, Any]) -> str:
     return verdict["device_id"] or verdict["reason"]
 
 
+def damage_of(verdict: Mapping[str, Any]) -> str:
+    """What to put after the reason `damaged`, as in ": gain_step"."""
+    kinds = sorted({burst["damage"] for burst in verdict["bursts"] if burst.get("damage")})
+    return f": {', '.join(kinds)}" if verdict["reason"] == "damaged" else ""
+
+
 def explanation(verdict: Mapping[str, Any]) -> str:
     if verdict["decision"] == "accept":
         return f"accept {verdict['device_id']} (confidence {verdict['confidence']:.3f})"
     nearest = verdict["candidates"][0] if verdict["candidates"] else None
     detail = f"; nearest is {nearest['device_id']}, score {nearest['score']:.1f}" if nearest else ""
-    return f"{verdict['decision']} {verdict['reason']} ({REASONS.get(verdict['reason'], 'see the manual')}{detail})"
+    meaning = REASONS.get(verdict["reason"], "see the manual")
+    return f"{verdict['decision']} {verdict['reason']}{damage_of(verdict)} ({meaning}{detail})"
 
 
 def print_verdict(verdict: Mapping[str, Any], as_json: bool) -> None:

@@ -107,7 +107,7 @@ def local_bursts(capture: Capture, targets: Sequence[RadioSettings]) -> list[dic
                 start = cut.first_sample + round(burst.start_sample)
                 place = {"start_sample": start, "sample_count": preamble_samples(settings)}
                 measured = {"snr_db": burst.snr_db, "cfo_hz": burst.cfo_hz, "clipped": burst.clipped}
-                verdict = {"usable": not burst.fault, "fault": burst.fault}
+                verdict = {"usable": not burst.fault, "fault": burst.fault, "damage": burst.damage}
                 found.append(place | measured | verdict | whereabouts(settings, start))
     except RadioError as error:
         if error.field != "datatype" or found:

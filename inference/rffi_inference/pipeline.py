@@ -73,6 +73,7 @@ def _report(row: Burst) -> BurstReport:
         "snr_db": round(row.snr_db, 1),
         "cfo_hz": round(row.cfo_hz, 1),
         "clipped": round(row.clipped, 3),
+        "damage": row.damage,
     }
 
 

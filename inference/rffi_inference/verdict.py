@@ -7,6 +7,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from rffi_matching.decisions import AGAINST, Candidate, Decision, Parts, Reason
+from rffi_radio.bursts import Damage
 
 ClaimOutcome = Literal["verified", "mismatch", "marginal_mismatch", "unverified", "unowned", "no_address"]
 
@@ -16,6 +17,7 @@ class BurstReport(TypedDict):
     snr_db: Annotated[float, Field(description="Within the signal's bandwidth")]
     cfo_hz: Annotated[float, Field(description="Positive when the sender is above the channel's frequency")]
     clipped: Annotated[float, Field(description="The share of I and Q values at the converter's limit")]
+    damage: Annotated[Damage | None, Field(description="What spoiled the burst, if anything did")]
     group: NotRequired[Annotated[int, Field(description="With `group=true`: its transmitter; -1 for a stray")]]
 
 

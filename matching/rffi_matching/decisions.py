@@ -23,6 +23,7 @@ Reason = Literal[
     "mixed_transmitters",
     "not_comparable",
     "unsupported_frame",
+    "damaged",
 ]
 
 # Strangers who have retuned may pass at this multiple of the stranger accept rate. By default that is half of the 5%

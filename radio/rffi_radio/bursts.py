@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,13 @@ from rffi_radio.settings import RadioSettings
 
 LOWEST_SNR_DB = -5.0
 MOST_CLIPPED = 0.02
+
+Fault = Literal["clipped", "low_snr", "damaged", "unsupported_frame"]
+# What happened to a burst on its way to the samples. The last three come of reading them with the wrong settings.
+Damage = Literal[
+    "lost_samples", "gain_step", "missing_start", "collision", "wrong_sample_rate", "swapped_iq", "poor_fit"
+]
+DAMAGES: tuple[Damage | None, ...] = (None, *get_args(Damage))
 
 
 class Burst(NamedTuple):
@@ -26,14 +33,21 @@ class Burst(NamedTuple):
     first_sample: float
     stop_sample: float
     unsupported: float = 0.0  # 1 for a kind of frame whose fingerprint cannot be compared
+    damaged: float = 0.0  # its place in DAMAGES
 
     @property
-    def fault(self) -> Literal["clipped", "low_snr", "unsupported_frame"] | None:
+    def damage(self) -> Damage | None:
+        return DAMAGES[int(self.damaged)]
+
+    @property
+    def fault(self) -> Fault | None:
         """Why the burst is unfit to be fingerprinted, if it is."""
         if self.clipped > MOST_CLIPPED:
             return "clipped"
         if not self.snr_db >= LOWEST_SNR_DB:
             return "low_snr"
+        if self.damaged:
+            return "damaged"
         return "unsupported_frame" if self.unsupported else None
 
 
@@ -94,6 +108,10 @@ class Bursts:
     @property
     def unsupported(self) -> Floats:
         return self.table[:, _COLUMN["unsupported"]]
+
+    @property
+    def damaged(self) -> Floats:
+        return self.table[:, _COLUMN["damaged"]]
 
     def shift(self, samples: int) -> None:
         """Move every position later, in place."""

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from rffi.options import AsJson, with_client, with_settings
-from rffi.output import REASONS, burst_line, explanation, note, outcome, print_json, print_table, say
+from rffi.output import REASONS, burst_line, damage_of, explanation, note, outcome, print_json, print_table, say
 
 if TYPE_CHECKING:
     from rffi.client import Client
@@ -83,7 +83,8 @@ def _line(verdict: Mapping[str, Any]) -> str:
     address = f"{verdict['claimed_address'] or '-':17}  " if "claimed_address" in verdict else ""
     refused = verdict.get("claimed_device") and verdict["decision"] != "accept"
     claim = f" (claims {verdict['claimed_device']})" if refused else ""
-    return f"{burst_line(verdict['bursts'][0])}  {address}{verdict['decision']:12}  {outcome(verdict)}{claim}"
+    result = f"{verdict['decision']:12}  {outcome(verdict)}{damage_of(verdict)}{claim}"
+    return f"{burst_line(verdict['bursts'][0])}  {address}{result}"
 
 
 def _print_groups(verdicts: Iterable[Mapping[str, Any]]) -> None:

@@ -64,6 +64,11 @@ export const REASONS = {
     says: () => "This kind of frame cannot be compared",
     advice: "It may be a 40 or 80 MHz frame, and is no sign of spoofing. The device's ordinary frames are judged.",
   },
+  damaged: {
+    name: "Damaged",
+    says: () => "The burst was damaged on its way, or is read with the wrong settings",
+    advice: "Turn off the receiver's AGC and squelch, and check that it drops no samples. Capture names the damage.",
+  },
 };
 
 /** `device` is the one that was claimed or is revoked, where that is known. */

@@ -1,7 +1,6 @@
 """`/inspect`."""
 
 from base64 import b64encode
-from typing import Literal
 
 import numpy as np
 from fastapi import APIRouter, Response
@@ -9,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from rffi_inference.enrolment import group_capture
 from rffi_inference.model import Model
+from rffi_radio.bursts import Damage, Fault
 from rffi_radio.checks.errors import RadioError
 from rffi_radio.diagnosis.advice import diagnose
 from rffi_radio.diagnosis.spectrogram import spectrogram
@@ -43,9 +43,8 @@ class FoundBurst(BaseModel):
     start_sample: int
     snr_db: float
     cfo_hz: float
-    fault: Literal["clipped", "low_snr", "unsupported_frame"] | None = Field(
-        description="Why it cannot be fingerprinted"
-    )
+    fault: Fault | None = Field(description="Why it cannot be fingerprinted")
+    damage: Damage | None = Field(description="What spoiled it, if anything did")
     group: int = Field(description="Its transmitter, as `/scan` and `/enroll` number them; -1 for a stray")
 
 
@@ -55,7 +54,7 @@ class Inspection(BaseModel):
     burst_samples: int = Field(description="The length of the part of a burst that is fingerprinted")
     bandwidth_hz: float = Field(description="The signal's")
     bursts: list[FoundBurst]
-    causes: list[str] = Field(description="If no burst is usable: why, likeliest first")
+    causes: list[str] = Field(description="If bursts are missing or unusable: why, likeliest first")
     spectrogram: Spectrogram
 
 
@@ -79,7 +78,12 @@ def _inspect(model: Model, body: Buffer, settings: RadioSettings, options: Inspe
     bursts, groups = group_capture(model, body, settings)
     found = [
         FoundBurst(
-            start_sample=round(row.start_sample), snr_db=row.snr_db, cfo_hz=row.cfo_hz, fault=row.fault, group=group
+            start_sample=round(row.start_sample),
+            snr_db=row.snr_db,
+            cfo_hz=row.cfo_hz,
+            fault=row.fault,
+            damage=row.damage,
+            group=group,
         )
         for row, group in zip(bursts.records(), groups.tolist(), strict=True)
     ]

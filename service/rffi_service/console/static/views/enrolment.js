@@ -9,6 +9,7 @@ import { button, deviceLink, failure, field, loading, select } from "../parts.js
 const SKIPPED = {
   clipped: "clipped",
   low_snr: "too weak",
+  damaged: "damaged",
   unsupported_frame: "of a kind that cannot be compared",
   no_burst: "not found",
   duplicate: "stored already",
