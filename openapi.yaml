@@ -71,6 +71,12 @@ paths:
               schema:
                 $ref: '#/components/schemas/ProblemDocument'
       parameters:
+      - name: classify
+        in: query
+        description: Add the model's own `classification`, which decides nothing
+        schema:
+          default: false
+          type: boolean
       - name: captured_at
         in: query
         description: When the first sample was captured; at most 15 hours ahead. By default, a file's `core:datetime`, or
@@ -173,6 +179,11 @@ paths:
               - $ref: '#/components/schemas/StatedSettings'
               - type: object
                 properties:
+                  classify:
+                    default: false
+                    description: Add the model's own `classification`, which decides nothing
+                    title: Classify
+                    type: boolean
                   captured_at:
                     type: string
                     format: date-time
@@ -276,6 +287,12 @@ paths:
               schema:
                 $ref: '#/components/schemas/ProblemDocument'
       parameters:
+      - name: classify
+        in: query
+        description: Add the model's own `classification`, which decides nothing
+        schema:
+          default: false
+          type: boolean
       - name: device_id
         in: query
         description: The identity that the sender claims
@@ -386,6 +403,11 @@ paths:
               - $ref: '#/components/schemas/StatedSettings'
               - type: object
                 properties:
+                  classify:
+                    default: false
+                    description: Add the model's own `classification`, which decides nothing
+                    title: Classify
+                    type: boolean
                   device_id:
                     description: The identity that the sender claims
                     maxLength: 128
@@ -495,6 +517,12 @@ paths:
               schema:
                 $ref: '#/components/schemas/ProblemDocument'
       parameters:
+      - name: classify
+        in: query
+        description: Add the model's own `classification`, which decides nothing
+        schema:
+          default: false
+          type: boolean
       - name: group
         in: query
         description: 'Add each burst''s `group`: 0 is the busiest transmitter, -1 a stray'
@@ -614,6 +642,11 @@ paths:
               - $ref: '#/components/schemas/StatedSettings'
               - type: object
                 properties:
+                  classify:
+                    default: false
+                    description: Add the model's own `classification`, which decides nothing
+                    title: Classify
+                    type: boolean
                   group:
                     default: false
                     description: 'Add each burst''s `group`: 0 is the busiest transmitter, -1 a stray'
@@ -2231,6 +2264,21 @@ components:
       - device_id
       - score
       title: Candidate
+    Classification:
+      properties:
+        label:
+          type: string
+          title: Label
+          description: One of the devices that the model was trained on, even for a stranger
+        probability:
+          type: number
+          title: Probability
+          description: The softmax of the model's head, averaged over usable bursts
+      type: object
+      required:
+      - label
+      - probability
+      title: Classification
     ContextCheck:
       properties:
         receiver:
@@ -3495,6 +3543,11 @@ components:
         model:
           type: string
           title: Model
+        classification:
+          anyOf:
+          - $ref: '#/components/schemas/Classification'
+          - type: 'null'
+          description: With `classify=true`; null with no usable burst
         claimed_address:
           anyOf:
           - type: string

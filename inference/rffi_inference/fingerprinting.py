@@ -37,3 +37,6 @@ class Fingerprinter(NamedTuple):
             values[framed, split:] = np.concatenate([outputs[:, :size], measurements], axis=1)
             errors[framed, split:] = np.concatenate([outputs[:, size:], their_errors], axis=1)
         return prints
+
+
+MEASUREMENTS_ALONE = Fingerprinter(0, lambda features: features[:, 0, :0])

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
-from rffi_inference.fingerprinting import Fingerprinter
+from rffi_inference.fingerprinting import MEASUREMENTS_ALONE, Fingerprinter
 from rffi_inference.runtime import Provider, Runtime
-from rffi_matching.calibration import Calibration
-from rffi_matching.fingerprints import Dated, Fingerprints
+from rffi_matching.calibration import Calibration, Variation
+from rffi_matching.fingerprints import Dated, Fingerprints, Floats
 from rffi_matching.gallery import Gallery
 from rffi_matching.templates import Context, Template, build_template
 from rffi_radio.bursts import Bursts
@@ -30,13 +31,23 @@ class Model:
         self.runtime = Runtime(bundle, provider)
         self.provider = self.runtime.provider
         layout = self.front_end.frame_layout
-        embed_frame = Runtime(bundle, provider, FRAME).embed if layout else None
-        self.fingerprint_at = Fingerprinter(bundle.manifest.embedding_size, self.runtime.embed, embed_frame, layout)
+        self._frame_runtime = Runtime(bundle, provider, FRAME) if layout else self.runtime
+        embed_frame = self._frame_runtime.embed if layout else None
+        self.network_at = Fingerprinter(bundle.manifest.embedding_size, self.runtime.embed, embed_frame, layout)
+        # The carrier offset is free to forge, so a network that sees it may classify, but has no say in a verdict.
+        self.sees_offset = bundle.manifest.front_end.keep_cfo
+        self.fingerprint_at = MEASUREMENTS_ALONE if self.sees_offset else self.network_at
+
+    def may_use_gpu(self, bursts: int) -> bool:
+        """Whether a batch of this size may wait for a GPU."""
+        return bursts >= min(self.runtime.gpu_from, self._frame_runtime.gpu_from)
 
     @cached_property
     def calibration(self) -> Calibration:
         """The bundle's. One of format 1 does not say what a transmitter with no flaws measures as, so that is added."""
         calibration, measured = self.bundle.manifest.calibration, {}
+        if self.sees_offset:
+            calibration = _without_embedding(calibration)
         for samples, settings in self.front_end.examples():
             if calibration.of(setting := context_of(settings).setting).flawless is None:
                 measured[setting] = self.fingerprint(self.front_end.analyse(samples, settings), settings).values[0]
@@ -55,8 +66,37 @@ class Model:
     def fingerprint(self, bursts: Bursts, settings: RadioSettings) -> Fingerprints:
         return self.fingerprint_at(bursts, settings.carrier_hz or 0.0)
 
+    def from_cache(self, rows: NDArray[np.float32]) -> Fingerprints:
+        """Fingerprints that this bundle gave earlier, perhaps in a release that kept an embedding of the offset."""
+        prints = Fingerprints(rows)
+        if not self.sees_offset:
+            return prints
+        own = slice(-self.front_end.measurement_count, None)
+        return prints.of(prints.values[:, own], prints.errors[:, own], prints.cfo_hz, prints.carrier_hz, prints.snr_db)
+
+    def class_probabilities(self, bursts: Bursts, fingerprints: Fingerprints) -> Floats:
+        """[burst, class], for the manifest's classes. The bursts' fingerprints spare a second run of the network."""
+        prints = self.network_at(bursts, 0.0) if self.sees_offset else fingerprints
+        size = self.network_at.embedding_size
+        logits = self.runtime.logits(np.concatenate([prints.values[:, :size], prints.errors[:, :size]], axis=1))
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return odds / odds.sum(axis=1, keepdims=True)
+
     def template(
         self, device_id: str, context: Context, enrolments: Sequence[Dated], retired: bool = False
     ) -> Template:
         preamble_size = self.calibration.of(context.setting).preamble_size
         return build_template(device_id, context, enrolments, preamble_size, retired=retired)
+
+
+def _without_embedding(calibration: Calibration) -> Calibration:
+    """The marginal of a Gaussian is the block of its covariance that is left."""
+
+    def measured(variation: Variation) -> Variation:
+        own = variation.measured
+        blocks = {name: value[own, own] for name, value in variation if np.ndim(value) == 2}
+        rows = {name: value[own] for name, value in variation if np.ndim(value) == 1}
+        return variation.model_copy(update=blocks | rows | {"embedding_size": 0, "preamble_size": own.stop - own.start})
+
+    families = {name: measured(variation) for name, variation in calibration.families.items()}
+    return calibration.model_copy(update={"families": families})

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rffi_inference.model import Model, context_of
-from rffi_inference.verdict import BurstReport, Verdict
+from rffi_inference.verdict import BurstReport, Classification, Verdict
 from rffi_matching.decisions import Match, Reason, undecided
-from rffi_matching.fingerprints import Fingerprints
+from rffi_matching.fingerprints import Fingerprints, Floats
 from rffi_matching.fusion import match_together
 from rffi_matching.gallery import Gallery
 from rffi_matching.templates import Context
@@ -34,6 +34,7 @@ class Question(NamedTuple):
     # With `each_burst`: their sender addresses, if those were read. Each claims the device that owns it.
     addresses: Sequence[str | None] = ()
     groups: Sequence[int] = ()  # with `each_burst`: their transmitters' numbers, which are only reported
+    classify: bool = False  # also ask the model's own head, whose answer is only reported
 
     @property
     def verdict_count(self) -> int:
@@ -47,6 +48,7 @@ class _Case(NamedTuple):
     context: Context
     claim: str | None
     fault: Reason | None
+    classify: bool
 
 
 class Answer(NamedTuple):
@@ -92,13 +94,22 @@ def _answer(model: Model, match: Match, rows: list[Burst]) -> Answer:
     return Answer(verdict, match.reference_offset, match.cfo_drift_hz)
 
 
-def _fingerprint(model: Model, questions: Sequence[Question]) -> tuple[Fingerprints, list[Burst]]:
+def _classification(model: Model, probabilities: Floats) -> Classification | None:
+    """probabilities: [burst, class]. They are averaged, since bursts that share a channel are not independent."""
+    if not len(probabilities):
+        return None
+    mean = probabilities.mean(0)
+    best = int(mean.argmax())
+    return {"label": model.bundle.manifest.classes[best], "probability": round(float(mean[best]), 6)}
+
+
+def _fingerprint(model: Model, questions: Sequence[Question]) -> tuple[Bursts, Fingerprints]:
     """Run the network once over every question's bursts."""
     bursts = Bursts.join([question.bursts for question in questions])
     carriers: list[float] = []
     for question in questions:
         carriers += [question.settings.carrier_hz or 0.0] * len(question.bursts)
-    return model.fingerprint_at(bursts, np.array(carriers)), bursts.records()
+    return bursts, model.fingerprint_at(bursts, np.array(carriers))
 
 
 def _fault(rows: list[Burst], settings: RadioSettings, size_bytes: int) -> Reason | None:
@@ -118,10 +129,10 @@ def _cases(questions: Sequence[Question], rows: list[Burst], owners: Mapping[str
         if question.each_burst:
             for at, address in zip_longest(range(first, stop), question.addresses):
                 claim = owners.get(address) if address else question.claim
-                yield _Case(slice(at, at + 1), context, claim, rows[at].fault)
+                yield _Case(slice(at, at + 1), context, claim, rows[at].fault, question.classify)
         else:
             fault = _fault(rows[first:stop], settings, question.size_bytes)
-            yield _Case(slice(first, stop), context, question.claim, fault)
+            yield _Case(slice(first, stop), context, question.claim, fault, question.classify)
         first = stop
 
 
@@ -155,8 +166,8 @@ def answer(
     owners: the device of each sender address. A burst whose address has no owner is identified as usual.
     """
     began = perf_counter()
-    fingerprints, rows = _fingerprint(model, questions)
-    embedded = perf_counter()
+    bursts, fingerprints = _fingerprint(model, questions)
+    embedded, rows = perf_counter(), bursts.records()
     cases = list(_cases(questions, rows, owners))
     matches = _match(gallery, fingerprints, cases)
     answers = [_answer(model, match, rows[case.rows]) for case, match in zip(cases, matches, strict=True)]
@@ -167,6 +178,11 @@ def answer(
         for at, group in enumerate(question.groups, first):
             answers[at].verdict["bursts"][0]["group"] = group
         first += question.verdict_count
+    if any(question.classify for question in questions):
+        probabilities, usable = model.class_probabilities(bursts, fingerprints), bursts.usable()
+        for case, one in zip(cases, answers, strict=True):
+            if case.classify:
+                one.verdict["classification"] = _classification(model, probabilities[case.rows][usable[case.rows]])
     if timings is not None:
         timings["network"], timings["match"] = embedded - began, perf_counter() - embedded
     return answers

@@ -49,8 +49,8 @@ class Runtime:
         return self._cpu(features) if len(features) < self.gpu_from else self._gpu(features)
 
     def logits(self, embedding: Floats) -> Floats:
-        """The outputs of `embed` to [burst, class], for the manifest's classes."""
-        return self._head(embedding)
+        """[burst, the embedding and then its errors] to [burst, class]. The papers' heads take no errors."""
+        return self._head(np.ascontiguousarray(embedding[:, : self._head.input_shape[0]]))
 
     def probe(self, bursts: int) -> Floats:
         """Random features, for timing and for comparing processors. They are positive, as errors must be."""

@@ -21,6 +21,11 @@ class BurstReport(TypedDict):
     group: NotRequired[Annotated[int, Field(description="With `group=true`: its transmitter; -1 for a stray")]]
 
 
+class Classification(TypedDict):
+    label: Annotated[str, Field(description="One of the devices that the model was trained on, even for a stranger")]
+    probability: Annotated[float, Field(description="The softmax of the model's head, averaged over usable bursts")]
+
+
 class Verdict(TypedDict):
     decision: Annotated[Decision, Field(description="Only `accept` authenticates")]
     device_id: Annotated[str | None, Field(description="Null unless accepted")]
@@ -34,6 +39,9 @@ class Verdict(TypedDict):
     ]
     bursts: Annotated[list[BurstReport], Field(description="Every burst found, usable or not")]
     model: str
+    classification: NotRequired[
+        Annotated[Classification | None, Field(description="With `classify=true`; null with no usable burst")]
+    ]
     claimed_address: NotRequired[
         Annotated[
             str | None, Field(description="With `decode=true`: the frame's sender address, if it passed its check")

@@ -4,41 +4,28 @@ import time
 import uuid
 from collections.abc import Collection, Iterator
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection, Select, and_, bindparam, func, insert, select, update
 
+from rffi_inference.admission import Receipt
 from rffi_inference.enrolment import Enrolment, StoredBurst, refingerprint
+from rffi_inference.members import StoredEnrolment
 from rffi_inference.model import Model, context_of
-from rffi_matching.fingerprints import Dated, Fingerprints, Floats
-from rffi_matching.templates import Context
+from rffi_matching.fingerprints import Dated
 from rffi_radio.files.times import write_time
 from rffi_radio.settings import RadioSettings
 from rffi_service.database.addresses import read_addresses, set_addresses
 from rffi_service.database.engine import Database
 from rffi_service.database.events import Actor, record_change
-from rffi_service.database.receipts import Attempt, Receipt
+from rffi_service.database.receipts import Attempt
 from rffi_service.database.receivers import read_offsets
 from rffi_service.database.tables import bursts, devices, enrolments, fingerprints
 
 ENROLMENTS_AT_ONCE = 50
 
 _parse_settings = lru_cache(maxsize=1024)(RadioSettings.model_validate_json)
-
-
-class StoredEnrolment(NamedTuple):
-    """One enrolment, as a model sees it, less the drift that its receiver had at the time."""
-
-    device_id: str
-    revoked: bool
-    reference: bool
-    context: Context
-    fingerprints: Fingerprints
-    times_s: Floats  # when each burst was captured
-    enrolment_id: str
-    forced: bool
-    retired: float | None  # when its radio was replaced
 
 
 def device_exists(connection: Connection, device_id: str) -> bool:
@@ -137,7 +124,7 @@ def read_enrolments(
         if row.data is None:
             prints, times_s = _recompute(connection, model, row.enrolment_id, row.settings)
         else:
-            prints = Fingerprints(np.frombuffer(row.data, "<f4").reshape(-1, row.width))
+            prints = model.from_cache(np.frombuffer(row.data, "<f4").reshape(-1, row.width))
             times_s = np.frombuffer(row.times, "<f8")
         context = context_of(_parse_settings(row.settings))
         if ppm := row.receiver_offset_ppm:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Connection, exists, select
 
+from rffi_inference.admission import Receipt
 from rffi_radio.samples import Buffer
 from rffi_radio.settings import RadioSettings
 from rffi_service.database.tables import enrolments
@@ -17,14 +18,6 @@ class Attempt(NamedTuple):
     key: str
     digest: str
     replace: bool
-
-
-class Receipt(NamedTuple):
-    enrolment_id: str
-    bursts_used: int
-    bursts_skipped: dict[str, int]
-    replayed: bool
-    replaced: bool
 
 
 def request_digest(

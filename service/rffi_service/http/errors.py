@@ -5,6 +5,8 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
+from rffi_inference.admission import NotEnrolled
+from rffi_inference.burst_limit import TooManyBursts
 from rffi_inference.enrolment import EnrolmentConflict
 from rffi_radio.checks.errors import RadioError
 from rffi_radio.checks.validation import first_fault
@@ -14,6 +16,7 @@ from rffi_service.reporting.logs import log
 from rffi_store.bundle import BundleError
 
 STATUSES = {NotPermitted: 403, NotFound: 404, Conflict: 409, Invalid: 422, Busy: 429, Unavailable: 503}
+INPUT_STATUSES: dict[type, int] = {NotEnrolled: 404, TooManyBursts: 413}
 EXPECTED = (
     Problem,
     ServiceError,
@@ -41,7 +44,7 @@ def _as_problem(error: Exception, request_id: str) -> Problem:
             extras = error.extras if isinstance(error, Conflict) else {}
             return Problem(STATUSES[type(error)], error.field, error.cause, **extras)
         case RadioError():
-            return Problem(422, error.field, error.cause)
+            return Problem(INPUT_STATUSES.get(type(error), 422), error.field, error.cause)
         case EnrolmentConflict():
             return Problem(409, "body", str(error), kind=error.kind, details=error.details)
         case BundleError():

@@ -24,11 +24,15 @@ class Options(BaseModel):
     model_config = ConfigDict(frozen=True)
 
 
-class VerifyOptions(Options):
+class VerdictOptions(Options):
+    classify: bool = Field(default=False, description="Add the model's own `classification`, which decides nothing")
+
+
+class VerifyOptions(VerdictOptions):
     device_id: DeviceId = Field(description="The identity that the sender claims")
 
 
-class ScanOptions(Options):
+class ScanOptions(VerdictOptions):
     group: bool = Field(default=False, description="Add each burst's `group`: 0 is the busiest transmitter, -1 a stray")
     decode: bool = Field(default=False, description="Read each frame's sender address, and verify against its owner")
     claimed_addresses: str | None = Field(

@@ -1,11 +1,7 @@
 """Sender addresses that a client has read for itself, so that it need send only preambles."""
 
-from collections.abc import Sequence
-
-from rffi_radio.bursts import Bursts
 from rffi_radio.protocols.addresses import parse_address
 from rffi_radio.samples import bytes_per_sample
-from rffi_radio.settings import RadioSettings
 from rffi_radio.streams.claims import Claim
 from rffi_service.http.parameters import ScanOptions
 from rffi_service.http.problems import Problem
@@ -26,9 +22,3 @@ def stated_claims(options: ScanOptions, upload: Upload) -> list[Claim]:
     except ValueError as error:
         raise Problem(422, "claimed_addresses", str(error)) from None
     return [parsed[text] for text in texts]
-
-
-def claims_of_bursts(given: Sequence[Claim], bursts: Bursts, settings: RadioSettings) -> list[Claim]:
-    """Pick out the claim of each burst's packet."""
-    length = settings.packet_samples
-    return [given[int(first) // length] for first in bursts.first_sample.tolist()] if given and length else []

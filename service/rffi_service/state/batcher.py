@@ -1,8 +1,13 @@
-"""Answers the short requests that arrived in one iteration of the event loop together. There is no timer."""
+"""Answers the short requests that arrived in one iteration of the event loop together. There is no timer.
+
+A batch that goes to a GPU is waited for on a thread. The loop serves on, and what arrives meanwhile is the next batch.
+"""
 
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from time import perf_counter
 from typing import NamedTuple
 
@@ -17,6 +22,9 @@ from rffi_service.state.snapshots import Snapshots
 MAX_BATCH = 64
 # Nothing else runs while the waiting requests are answered, health checks included.
 MAX_DRAIN_S = 0.5
+
+Outcome = bytes | Exception
+Timings = dict[str, float]  # the seconds of each stage
 
 
 class Job(NamedTuple):
@@ -37,10 +45,12 @@ class Batcher:
         self._event_log = event_log
         self._metrics = metrics
         self._waiting: list[Job] = []
+        self._on_gpu = 0  # requests
+        self._gpu_waiter = ThreadPoolExecutor(1, "gpu-batches")
 
     def ask(self, origin: Origin, read: Callable[[Model], Question]) -> asyncio.Future[bytes]:
         """Promise the verdicts as `EventLog.note` returns them."""
-        if len(self._waiting) >= self._depth:
+        if len(self._waiting) + self._on_gpu >= self._depth:
             raise Busy("queue", f"{self._depth} requests are already waiting")
         loop = asyncio.get_running_loop()
         if not self._waiting:
@@ -50,6 +60,8 @@ class Batcher:
         return job.verdicts
 
     def _drain(self) -> None:
+        if self._on_gpu:
+            return
         waiting, self._waiting = self._waiting, []
         by_protocol = defaultdict(list)
         for job in waiting:
@@ -73,26 +85,47 @@ class Batcher:
             except Exception as error:
                 job.verdicts.set_exception(error)
         timings = {"front_end": perf_counter() - started}
-        self._answer(recogniser, asked, timings)
+        if recogniser.model.may_use_gpu(sum(len(one.question.bursts) for one in asked)):
+            self._on_gpu += len(asked)
+            loop = asyncio.get_running_loop()
+            waiting = loop.run_in_executor(self._gpu_waiter, self._judge, recogniser, asked, timings)
+            waiting.add_done_callback(partial(self._back_from_gpu, recogniser, asked, timings))
+        else:
+            self._settle(recogniser, asked, timings, self._judge(recogniser, asked, timings))
+
+    def _back_from_gpu(
+        self, recogniser: Recogniser, asked: list[Asked], timings: Timings, done: asyncio.Future[list[Outcome]]
+    ) -> None:
+        self._on_gpu -= len(asked)
+        self._settle(recogniser, asked, timings, done.result())
+        self._drain()
+
+    def _settle(self, recogniser: Recogniser, asked: list[Asked], timings: Timings, outcomes: list[Outcome]) -> None:
+        for (job, _), outcome in zip(asked, outcomes, strict=True):
+            if job.verdicts.cancelled():
+                continue
+            if isinstance(outcome, Exception):
+                job.verdicts.set_exception(outcome)
+            else:
+                job.verdicts.set_result(outcome)
         self._metrics.batch_size(recogniser.model.protocol).observe(len(asked))
         for stage, seconds in timings.items():
             self._metrics.stage_seconds(recogniser.model.protocol, stage).observe(seconds)
 
-    def _answer(self, recogniser: Recogniser, asked: list[Asked], timings: dict[str, float]) -> None:
-        if not asked:
-            return
+    def _judge(self, recogniser: Recogniser, asked: list[Asked], timings: Timings) -> list[Outcome]:
+        """Any thread may call this, and it raises nothing."""
+        outcomes: list[Outcome] = []
         try:
-            questions = [one.question for one in asked]
-            answers, first = answer(recogniser.model, recogniser.gallery, questions, timings, recogniser.owners), 0
-            for job, question in asked:
-                stop = first + question.verdict_count
-                job.verdicts.set_result(self._event_log.note(job.origin, question.bursts, answers[first:stop]))
-                first = stop
+            if questions := [one.question for one in asked]:
+                answers, first = answer(recogniser.model, recogniser.gallery, questions, timings, recogniser.owners), 0
+                for job, question in asked:
+                    stop = first + question.verdict_count
+                    outcomes.append(self._event_log.note(job.origin, question.bursts, answers[first:stop]))
+                    first = stop
         except Exception as error:
             if len(asked) == 1:
-                asked[0].job.verdicts.set_exception(error)
-                return
+                return [error]
             # Whichever request caused this must fail alone.
-            for one in asked:
-                if not one.job.verdicts.done():
-                    self._answer(recogniser, [one], timings)
+            for one in asked[len(outcomes) :]:
+                outcomes += self._judge(recogniser, [one], timings)
+        return outcomes

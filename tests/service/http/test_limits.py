@@ -9,10 +9,10 @@ from functools import partial
 
 import pytest
 
+from rffi_inference.readers import Asking, Reader, Step
 from rffi_radio.settings import RadioSettings
 from rffi_service.admin import data_folder as admin
 from rffi_service.config import Config
-from rffi_service.http.readers import Reader, Step
 from rffi_service.reporting.errors import Busy
 from rffi_service.state.event_log import Origin
 from rffi_service.state.worker import Worker
@@ -87,7 +87,7 @@ def test_one_iteration_of_the_event_loop_is_one_batch_no_deeper_than_the_queue(t
     origin = Origin("/identify", "test", "1", RadioSettings.parse(settings))
 
     def ask(sent):
-        return worker.batcher.ask(origin, partial(Reader(origin, 1).read, Step([sent], last=True)))
+        return worker.batcher.ask(origin, partial(Reader(Asking(origin.settings, 1)).read, Step([sent], last=True)))
 
     async def flood():
         admitted = [ask(sent) for sent in (body, body[:-1], body)]

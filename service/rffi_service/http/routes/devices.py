@@ -1,15 +1,14 @@
 """`/devices`."""
 
 import asyncio
-from collections.abc import Iterable
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query, Response
 from pydantic import BaseModel, Field, Json
 from sqlalchemy import RowMapping
 
-from rffi_matching.templates import Template
+from rffi_inference.members import State, state_of
 from rffi_radio.checks.validation import NAME_PATTERN
 from rffi_radio.settings import Protocol, RadioSettings
 from rffi_service.database import devices
@@ -20,7 +19,6 @@ from rffi_service.state.snapshots import Snapshot
 
 router = APIRouter(tags=["devices"])
 
-State = Literal["pending", "active", "revoked"]
 DeviceId = Annotated[str, Path(pattern=NAME_PATTERN, max_length=128)]
 
 
@@ -73,12 +71,6 @@ class DevicePage(BaseModel):
     devices: list[Device]
     total: int = Field(description="On all pages")
     next: str | None = Field(description="Pass this as `after` for the next page")
-
-
-def state_of(revoked: bool, templates: Iterable[Template]) -> State:
-    if revoked:
-        return "revoked"
-    return "pending" if all(template.pending for template in templates) else "active"
 
 
 @router.get("/devices", response_model=DevicePage, responses=refusals(422))

@@ -7,18 +7,19 @@ from typing import Annotated
 from fastapi import APIRouter, Header
 from pydantic import BaseModel, Field, WithJsonSchema
 
+from rffi_inference.admission import Receipt
+from rffi_inference.burst_limit import check_body, check_packet_count
+from rffi_inference.members import State, standing
 from rffi_inference.model import context_of
 from rffi_radio.files.times import Timeline
 from rffi_radio.samples import Buffer
 from rffi_radio.settings import RadioSettings
-from rffi_service.database.receipts import Attempt, Receipt, earlier_receipt, request_digest
-from rffi_service.http.burst_limit import check_body, check_packet_count
+from rffi_service.database.receipts import Attempt, earlier_receipt, request_digest
 from rffi_service.http.call import Call
 from rffi_service.http.openapi import takes_samples
 from rffi_service.http.parameters import EnrollOptions
 from rffi_service.http.problems import Problem
 from rffi_service.http.routes.access import EnrollCall
-from rffi_service.http.routes.devices import State, state_of
 from rffi_service.http.uploads import open_upload
 from rffi_service.state.enrolling import Proposal, Request
 
@@ -59,19 +60,8 @@ async def enroll(call: EnrollCall, key: IdempotencyKey = None) -> Enrolled:
             receipt = await worker.read(lambda connection: earlier_receipt(connection, attempt)) if attempt else None
             receipt = receipt or await _store(call, options, settings, body, attempt, timeline)
     recogniser = worker.snapshots.snapshot.recognisers[settings.protocol]
-    member = recogniser.members.get(options.device_id)
-    templates = member.templates if member else []
-    here = [template for template in templates if template.context == context_of(settings)]
-    state = state_of(bool(member and member.revoked), templates)
-    explained = here or (templates if state == "pending" else [])
-    return Enrolled(
-        device_id=options.device_id,
-        state=state,
-        pending_reason=explained[0].pending_reason if explained else None,
-        bursts_total=sum(template.bursts for template in templates),
-        model=recogniser.model.name,
-        **receipt._asdict(),
-    )
+    device = standing(recogniser.members.get(options.device_id), context_of(settings))
+    return Enrolled(device_id=options.device_id, model=recogniser.model.name, **device, **receipt._asdict())
 
 
 async def _attempt(call: Call, key: str, options: EnrollOptions, settings: RadioSettings, body: Buffer) -> Attempt:

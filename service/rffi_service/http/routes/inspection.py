@@ -6,6 +6,7 @@ import numpy as np
 from fastapi import APIRouter, Response
 from pydantic import BaseModel, Field
 
+from rffi_inference.burst_limit import check_body, check_packet_count
 from rffi_inference.enrolment import group_capture
 from rffi_inference.model import Model
 from rffi_radio.bursts import Damage, Fault
@@ -17,7 +18,6 @@ from rffi_radio.files.contents import Contents
 from rffi_radio.samples import Buffer, bytes_per_sample, count_samples
 from rffi_radio.settings import RadioSettings
 from rffi_radio.streams.plans import preamble_samples
-from rffi_service.http.burst_limit import check_body, check_packet_count
 from rffi_service.http.openapi import takes_samples
 from rffi_service.http.parameters import Options
 from rffi_service.http.routes.access import AdminCall

@@ -1,10 +1,14 @@
 """The limit on bursts in one request, applied before memory is spent on them."""
 
+from rffi_radio.checks.errors import RadioError
 from rffi_radio.samples import Buffer, bytes_per_sample, count_samples
 from rffi_radio.settings import RadioSettings
 from rffi_radio.streams.plans import preamble_samples
 from rffi_radio.streams.scanning import scan_body
-from rffi_service.http.problems import Problem
+
+
+class TooManyBursts(RadioError):
+    """The same samples would be taken in parts."""
 
 
 def check_body(body: Buffer, settings: RadioSettings, most: int) -> None:
@@ -25,4 +29,4 @@ def check_packet_count(size: int, settings: RadioSettings, most: int) -> None:
 
 def check_burst_count(count: int, most: int) -> None:
     if count > most:
-        raise Problem(413, "body", f"holds over {most:,} bursts, this call's limit; send it in parts")
+        raise TooManyBursts("body", f"holds over {most:,} bursts, this call's limit; send it in parts")
