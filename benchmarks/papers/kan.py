@@ -78,7 +78,8 @@ class Experiment:
         if model == "wifi":
             recipe = load_recipe("wifi")
         else:
-            recipe = load_recipe("wifi-paper", [*self.size, *HEADS.get(model, ()), *changes])
+            # As in WiSig's rows, on which the paper's tables were made.
+            recipe = load_recipe("wifi-paper", ["front_end.keep_cfo=true", *self.size, *HEADS.get(model, ()), *changes])
         if model in BASELINES:  # the paper gives WiSig's CNN all 150 epochs; these stop when they have had their time
             recipe = recipe.model_copy(update={"training": recipe.training.model_copy(update={"patience": 15})})
         table = self.table(recipe.front_end, snr_db)

@@ -31,6 +31,12 @@ class HeldOut(_Record):
     notes: list[str] = []
 
 
+class TrainingRun(_Record):
+    seed: int
+    epochs: list[dict[str, float]]
+    """Each one's `loss`; and where there are any, its validation figures and the share of KAN inputs `outside_grid`."""
+
+
 class Manifest(_Record):
     format: Literal[1, 2] = 2
     created: datetime
@@ -41,6 +47,7 @@ class Manifest(_Record):
     """The training devices, in the order of the logits."""
     recipe: dict[str, JsonValue]
     data: DataSummary
+    training: TrainingRun | None = None  # earlier releases did not record it
     held_out: HeldOut = HeldOut()
 
     @model_validator(mode="before")

@@ -8,6 +8,7 @@ from rffi_inference.sessions import CpuGraph
 from rffi_store.bundle import EMBEDDING, FRAME, HEAD, starter
 from rffi_training.export import check_parity, export, load_embedders
 from rffi_training.learning import learn
+from rffi_training.networks.kan import KANLinear
 from rffi_training.networks.network import build_network
 from rffi_training.objectives import Classify
 from rffi_training.recipe import load_recipe
@@ -82,7 +83,7 @@ def test_the_export_matches_torch_at_any_batch_size_or_is_refused(kernels, name,
 @pytest.mark.parametrize("trunk", ["resnet", "complex", "linear"])
 def test_both_networks_learn_from_scratch_and_their_graphs_match_torch(fleet, trunk):
     changes = ["training.epochs=3", "training.steps=8", "training.grid_update_epochs=2", f"network.trunk={trunk}"]
-    network, _, history = learn(load_recipe("wifi", [*FROM_SCRATCH, *changes]), fleet, np.arange(len(fleet)))
+    network, _, history, _ = learn(load_recipe("wifi", [*FROM_SCRATCH, *changes]), fleet, np.arange(len(fleet)))
     assert history[-1].loss < 0.8 * history[0].loss
     features, frames = np.array(fleet.bursts.features[:9]), fleet.bursts.frames[fleet.bursts.framed][:9]
     files = export(network, features[:4], frames[:4])
@@ -133,3 +134,12 @@ def test_a_faulty_recipe_is_named(name, change, cause):
 def test_the_starters_weights_fit_only_their_own_network(fleet):
     with pytest.raises(ValueError, match="from_starter=false"):
         learn(load_recipe("wifi", ["network.embedding=9"]), fleet, np.arange(len(fleet)))
+
+
+def test_training_logs_the_share_of_kan_inputs_outside_the_grid(kernels, capsys):
+    layer = KANLinear(1, 1)  # its grid starts on [-1, 1]
+    assert layer.outside_grid(torch.tensor([[-1.1], [-0.9], [0.9], [1.1]])).ravel().tolist() == [1, 0, 0, 1]
+    recipe = load_recipe("wifi-paper", [*SMALL_PAPER, "training.epochs=1"])
+    [epoch] = learn(recipe, kernels, np.arange(len(kernels))).history
+    assert f"{epoch.outside_grid:.1%} of KAN inputs outside the grid" in capsys.readouterr().err
+    assert 0 <= epoch.outside_grid < 1

@@ -13,7 +13,7 @@ from rffi_radio.dsp.arrays import Ints
 from rffi_radio.front_end import FrontEnd
 from rffi_store.bundle import EMBEDDING, FRAME, Bundle, bundle_files, starter
 from rffi_store.format_1 import format_1_weights
-from rffi_store.manifest import DataSummary, HeldOut, Manifest
+from rffi_store.manifest import DataSummary, HeldOut, Manifest, TrainingRun
 from rffi_training.calibrating import covariances, labelled_fleets, scorer_weights, with_flawless, with_own_fleets
 from rffi_training.data.table import Table
 from rffi_training.export import export
@@ -56,6 +56,7 @@ def package(
         classes=[table.names.devices[device] for device in learned.classes],
         recipe=recipe.model_dump(mode="json", exclude={"front_end"}),
         data=DataSummary(source=source, devices=devices, days=days, bursts=len(rows)),
+        training=TrainingRun(seed=learned.seed, epochs=[epoch.measured() for epoch in learned.history]),
     )
     return bundle_files(manifest, networks)
 

@@ -101,6 +101,8 @@ def rehearsal_for(recipe: Recipe, cache_dir: Path) -> Table | None:
 
 def _read(job: Job, recipe: Recipe) -> tuple[Recipe, Table]:
     """ManySig has MMSE rows where the KAN paper's own copy has ZF rows; the model then serves MMSE too."""
+    if recipe.wisig_keep_cfo and not job.source.has_samples:
+        recipe = recipe.model_copy(update={"front_end": recipe.front_end.model_copy(update={"keep_cfo": True})})
     try:
         return recipe, job.source.table(recipe.front_end, job.cache_dir)
     except EqualiserNotHeld as error:

@@ -29,6 +29,7 @@ class Learned(NamedTuple):
     classes: Ints
     """The device number behind each logit."""
     history: list[Epoch]
+    seed: int
 
 
 def learn(
@@ -71,7 +72,7 @@ def learn(
     history = fit(network, Lesson(objectives, features, labels, train, validation, frames), spec, seed, checkpoint)
     if recipe.open_set:
         network.head = centres_of(network, table, train)
-    return Learned(network, classes, history)
+    return Learned(network, classes, history, seed)
 
 
 def _sample(table: Table, rows: Ints) -> Bursts:

@@ -24,6 +24,8 @@ from rffi_radio.protocols.wifi.equalisation import Equaliser
 
 RECIPES = Path(__file__).with_name("recipes")
 REPRESENTATION = "front_end.representation"
+# For each of these options of the front end, the recipe's value for WiSig's rows, which come already processed.
+FOR_WISIG = {"equaliser": "wisig_equaliser", "keep_cfo": "wisig_keep_cfo"}
 
 
 class _Section(BaseModel):
@@ -67,6 +69,7 @@ class SimulationSpec(_Section):
 class Recipe(_Section):
     name: str
     wisig_equaliser: Equaliser | None = None
+    wisig_keep_cfo: bool = False
     front_end: FrontEndSpec
     network: NetworkSpec
     training: TrainingSpec
@@ -87,9 +90,10 @@ class Recipe(_Section):
         return self
 
     @model_validator(mode="after")
-    def _wisig_equaliser_applies(self) -> Self:
-        if self.wisig_equaliser and (representation := self.front_end.representation) != "wisig":
-            raise ValueError(f"wisig_equaliser: does nothing for the `{representation}` representation; remove it")
+    def _wisig_options_apply(self) -> Self:
+        for name in FOR_WISIG.values():
+            if getattr(self, name) and (representation := self.front_end.representation) != "wisig":
+                raise ValueError(f"{name}: does nothing for the `{representation}` representation; remove it")
         return self
 
 
@@ -121,8 +125,8 @@ def _apply(change: str, values: dict[str, Any]) -> None:
     section, dot, field = key.strip().partition(".")
     if not (equals and dot and isinstance(values.setdefault(section, {}), dict)):
         raise ValueError(f"a change to a recipe looks like training.epochs=3, not {change!r}")
-    if field == "equaliser":
-        values.pop("wisig_equaliser", None)  # one that was asked for by name is never replaced
+    if field in FOR_WISIG:
+        values.pop(FOR_WISIG[field], None)  # one that was asked for by name is never replaced
     values[section][field] = text.strip()
     with suppress(tomllib.TOMLDecodeError):  # a bare word is a string
         values[section][field] = tomllib.loads(f"value = {text}")["value"]
@@ -130,4 +134,5 @@ def _apply(change: str, values: dict[str, Any]) -> None:
         values[section].pop("version", None)  # it follows from the representation
         values[section] = FrontEndSpec.without_unused_options(values[section])
         if values[section][field] != "wisig":
-            values.pop("wisig_equaliser", None)
+            for name in FOR_WISIG.values():
+                values.pop(name, None)

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from rffi_training.objectives import Objective
 from rffi_training.progress import console, track
 from rffi_training.recipe import TrainingSpec
 
-GRID_ROWS = 1024
+GRID_ROWS, WATCHED_ROWS = 1024, 128
 WARM_UP = 0.05
 PLATEAU_EPOCHS, PLATEAU_FACTOR = 2, 0.5
 
@@ -37,6 +37,10 @@ class Epoch(NamedTuple):
     loss: float
     validation_accuracy: float = math.nan
     validation_loss: float = math.nan
+    outside_grid: float = math.nan  # the share of the KAN layers' inputs
+
+    def measured(self) -> dict[str, float]:
+        return {name: value for name, value in self._asdict().items() if math.isfinite(value)}
 
 
 def fit(network: Network, lesson: Lesson, spec: TrainingSpec, seed: int, checkpoint: Path | None = None) -> list[Epoch]:
@@ -66,7 +70,8 @@ def fit(network: Network, lesson: Lesson, spec: TrainingSpec, seed: int, checkpo
             plateau.step(epoch.validation_loss)
             if all(_merit(epoch) > _merit(earlier) for earlier in history):
                 best = copy.deepcopy(network.state_dict())
-        history.append(epoch)
+        history.append(epoch._replace(outside_grid=_outside_grid(network, lesson)))
+        console.print(_describe(history))
         if checkpoint:
             state = {name: part.state_dict() for name, part in parts.items()}
             torch.save(state | {"history": [tuple(e) for e in history], "best": best}, checkpoint.with_suffix(".part"))
@@ -84,7 +89,7 @@ def _train_epoch(
     torch.manual_seed(int(random.integers(2**63)))
     splines = [layer for layer in network.modules() if isinstance(layer, KANLinear)]
     if splines and spec.grid_update_epochs and epoch and epoch % spec.grid_update_epochs == 0:
-        _update_grids(network, splines, lesson.features[random.permutation(lesson.train)[:GRID_ROWS]], lesson.frames)
+        _visit_splines(network, lesson, random.permutation(lesson.train), GRID_ROWS, KANLinear.update_grid)
     network.train()
     steps, total = spec.steps or math.ceil(len(lesson.train) / spec.batch), 0.0
     for step in track(range(steps), f"Epoch {epoch + 1} of {spec.epochs}"):
@@ -109,13 +114,35 @@ def _train_epoch(
 
 
 @torch.no_grad()
-def _update_grids(network: Network, layers: list[KANLinear], features: Floats, frames: Floats | None) -> None:
-    hooks = [layer.register_forward_pre_hook(lambda layer, inputs: layer.update_grid(*inputs)) for layer in layers]
-    network.eval()(network.tensor(features))
-    if network.frame_embedder and frames is not None and len(frames):
-        network.frame_embedder(network.tensor(frames[:: 1 + len(frames) // GRID_ROWS]))
+def _visit_splines(
+    network: Network, lesson: Lesson, rows: Ints, most: int, visit: Callable[[KANLinear, torch.Tensor], None]
+) -> None:
+    """Run the network on the first of `rows`, and on as many frames; `visit` gets each KAN layer and its inputs."""
+    layers = [layer for layer in network.modules() if isinstance(layer, KANLinear)]
+    hooks = [layer.register_forward_pre_hook(lambda layer, inputs: visit(layer, *inputs)) for layer in layers]
+    if layers:
+        network.eval()(network.tensor(lesson.features[rows[:most]]))
+        if network.frame_embedder and (frames := lesson.frames) is not None and len(frames):
+            network.frame_embedder(network.tensor(frames[:: 1 + len(frames) // most]))
     for hook in hooks:
         hook.remove()
+
+
+def _outside_grid(network: Network, lesson: Lesson) -> float:
+    outside: list[torch.Tensor] = []
+    rows = lesson.train[:: 1 + len(lesson.train) // WATCHED_ROWS]
+    _visit_splines(network, lesson, rows, WATCHED_ROWS, lambda layer, x: outside.append(layer.outside_grid(x).ravel()))
+    return torch.cat(outside).float().mean().item() if outside else math.nan
+
+
+def _describe(history: list[Epoch]) -> str:
+    words = {
+        "loss": "loss {:.4f}",
+        "validation_accuracy": "validation accuracy {:.1%}",
+        "outside_grid": "{:.1%} of KAN inputs outside the grid",
+    }
+    parts = [words[name].format(value) for name, value in history[-1].measured().items() if name in words]
+    return f"Epoch {len(history)}: {', '.join(parts)}"
 
 
 @torch.no_grad()

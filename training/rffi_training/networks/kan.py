@@ -54,6 +54,10 @@ class KANLinear(nn.Module):
         self.spline.copy_(torch.einsum("ijk,oki->oji", old_in_new, self.spline.to(x)))
         self.knots.copy_(knots)
 
+    def outside_grid(self, x: Tensor) -> Tensor:
+        """Which of x [row, input] lie beyond the grid, where the splines fade out and leave only the base path."""
+        return (x < self.knots[self.order]) | (x > self.knots[-1 - self.order])
+
     def penalties(self) -> tuple[Tensor, Tensor]:
         """The L1 norm of the edges' mean absolute spline weights, and the entropy of their shares of it."""
         edges = self.spline.abs().mean(1)
