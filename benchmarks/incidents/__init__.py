@@ -1,0 +1,1 @@
+"""Fourteen days of a simulated fleet of meters, through the real service."""
