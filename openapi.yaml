@@ -540,6 +540,12 @@ paths:
         description: 'In place of `decode`, with `packet_samples`: each packet''s address, or `-`, with commas between'
         schema:
           type: string
+      - name: frame_counters
+        in: query
+        description: 'Beside those: a number or `-` each'
+        schema:
+          pattern: ^(-|[0-9]{1,10})(,(-|[0-9]{1,10}))*$
+          type: string
       - name: captured_at
         in: query
         description: When the first sample was captured; at most 15 hours ahead. By default, a file's `core:datetime`, or
@@ -664,6 +670,13 @@ paths:
                     description: 'In place of `decode`, with `packet_samples`: each packet''s address, or `-`, with commas
                       between'
                     title: Claimed Addresses
+                  frame_counters:
+                    anyOf:
+                    - pattern: ^(-|[0-9]{1,10})(,(-|[0-9]{1,10}))*$
+                      type: string
+                    - type: 'null'
+                    description: 'Beside those: a number or `-` each'
+                    title: Frame Counters
                   captured_at:
                     type: string
                     format: date-time
@@ -3543,6 +3556,24 @@ components:
         model:
           type: string
           title: Model
+        captured_at:
+          type: string
+          title: Captured At
+          description: Of its first burst, if the request or file gave a time
+        channel_frequency:
+          type: number
+          title: Channel Frequency
+          description: Hz, if the settings gave it
+        spreading_factor:
+          type: integer
+          title: Spreading Factor
+          description: LoRa
+        frame_counter:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Frame Counter
+          description: 'With `decode=true`: FCnt''s low 16 bits, or 802.11''s sequence number'
         classification:
           anyOf:
           - $ref: '#/components/schemas/Classification'

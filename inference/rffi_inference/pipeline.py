@@ -1,11 +1,12 @@
 """The one path from samples to verdicts."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import zip_longest
 from time import perf_counter
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -17,7 +18,9 @@ from rffi_matching.fusion import match_together
 from rffi_matching.gallery import Gallery
 from rffi_matching.templates import Context
 from rffi_radio.bursts import Burst, Bursts
+from rffi_radio.files.times import Timeline, write_time
 from rffi_radio.front_end import receiver_for
+from rffi_radio.protocols.addresses import frame_counter
 from rffi_radio.samples import Buffer, bytes_per_sample, decode
 from rffi_radio.settings import RadioSettings
 from rffi_radio.streams.scanning import scan_body
@@ -35,6 +38,8 @@ class Question(NamedTuple):
     addresses: Sequence[str | None] = ()
     groups: Sequence[int] = ()  # with `each_burst`: their transmitters' numbers, which are only reported
     classify: bool = False  # also ask the model's own head, whose answer is only reported
+    timeline: Timeline | None = None  # dates the verdicts
+    preamble: Callable[[int], bytes | None] = lambda burst: None  # one burst's, as it may be stored
 
     @property
     def verdict_count(self) -> int:
@@ -92,6 +97,27 @@ def _answer(model: Model, match: Match, rows: list[Burst]) -> Answer:
     if match.evidence:
         verdict["evidence"] = match.evidence
     return Answer(verdict, match.reference_offset, match.cfo_drift_hz)
+
+
+@lru_cache(maxsize=1024)
+def _channel(settings: RadioSettings) -> dict[str, Any]:
+    """What a network server also reports of an uplink."""
+    own = {name: getattr(settings, name) for name, one in settings.descriptor.settings.items() if one.searchable}
+    return own | ({"channel_frequency": settings.carrier_hz} if settings.carrier_hz else {})
+
+
+def _label(question: Question, answers: Sequence[Answer], cases: Sequence[_Case]) -> None:
+    """Add what is only reported to one question's verdicts."""
+    for one in answers:
+        cast("dict[str, Any]", one.verdict).update(_channel(question.settings))
+        if question.timeline:
+            start = one.verdict["bursts"][0]["start_sample"] if one.verdict["bursts"] else 0
+            one.verdict["captured_at"] = write_time(question.timeline.of_burst(start))
+    for one, case, address in zip(answers, cases, question.addresses, strict=False):
+        counter = frame_counter(address)
+        one.verdict.update({"claimed_address": address, "claimed_device": case.claim, "frame_counter": counter})
+    for one, group in zip(answers, question.groups, strict=False):
+        one.verdict["bursts"][0]["group"] = group
 
 
 def _classification(model: Model, probabilities: Floats) -> Classification | None:
@@ -173,11 +199,8 @@ def answer(
     answers = [_answer(model, match, rows[case.rows]) for case, match in zip(cases, matches, strict=True)]
     first = 0
     for question in questions:
-        for at, address in enumerate(question.addresses, first):
-            answers[at].verdict.update({"claimed_address": address, "claimed_device": cases[at].claim})
-        for at, group in enumerate(question.groups, first):
-            answers[at].verdict["bursts"][0]["group"] = group
-        first += question.verdict_count
+        own = slice(first, first := first + question.verdict_count)
+        _label(question, answers[own], cases[own])
     if any(question.classify for question in questions):
         probabilities, usable = model.class_probabilities(bursts, fingerprints), bursts.usable()
         for case, one in zip(cases, answers, strict=True):

@@ -1,6 +1,7 @@
 """From a body, whole or in steps, to the questions that the pipeline answers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -9,11 +10,14 @@ from rffi_inference.enrolment import group_capture
 from rffi_inference.model import Model
 from rffi_inference.pipeline import Question, find_bursts, is_short
 from rffi_radio.bursts import Bursts
+from rffi_radio.files.times import Timeline
 from rffi_radio.protocols.window import Window
-from rffi_radio.samples import Buffer
+from rffi_radio.samples import Buffer, bytes_per_sample
 from rffi_radio.settings import RadioSettings
 from rffi_radio.streams.claims import Claim, read_claims
 from rffi_radio.streams.scanning import Scanner
+
+MOST_PREAMBLE_BYTES = 16 << 20  # that one question keeps of a stream; its later bursts have none
 
 
 class Step(NamedTuple):
@@ -33,13 +37,22 @@ class Asking(NamedTuple):
     each_burst: bool = False
     decode: bool = False  # read each frame's sender address
     stated: Sequence[Claim] = ()  # in place of that: each packet's address, as the client read it
+    timeline: Timeline | None = None
+
+
+def _preamble(body: Buffer, settings: RadioSettings, bursts: Bursts, at: int) -> bytes:
+    width = bytes_per_sample(settings.datatype)
+    return bytes(body[int(bursts.first_sample[at]) * width : int(bursts.stop_sample[at]) * width])
 
 
 def read_short(asking: Asking, body: Buffer, model: Model) -> Question:
     """Ask for one verdict on a whole body."""
     bursts = find_bursts(model, body, asking.settings)
     check_burst_count(len(bursts), asking.most)
-    return Question(bursts, asking.settings, asking.claim, len(body), classify=asking.classify)
+    preamble = partial(_preamble, body, asking.settings, bursts)
+    return Question(
+        bursts, asking.settings, asking.claim, len(body), False, (), (), asking.classify, asking.timeline, preamble
+    )
 
 
 class Reader:
@@ -54,6 +67,8 @@ class Reader:
         self._parts: list[Bursts] = []
         self._decoded: list[Claim] = []
         self._groups: Sequence[int] = ()
+        self._preambles: dict[int, bytes] = {}  # by the burst's number in the next question
+        self._waiting = self._preamble_bytes = 0
 
     def read(self, step: Step, model: Model) -> Question:
         """Take a step, and ask about every burst that has not been asked about."""
@@ -63,10 +78,9 @@ class Reader:
         bursts = Bursts.join(parts) if parts else model.front_end.nothing()
         if asking.stated and (length := asking.settings.packet_samples):
             addresses = [asking.stated[int(first) // length] for first in bursts.first_sample.tolist()]
-        size, groups = self._size_bytes, self._groups
-        return Question(
-            bursts, asking.settings, asking.claim, size, asking.each_burst, addresses, groups, asking.classify
-        )
+        preambles, self._preambles, self._waiting, self._preamble_bytes = self._preambles, {}, 0, 0
+        asked = bursts, asking.settings, asking.claim, self._size_bytes, asking.each_burst, addresses, self._groups
+        return Question(*asked, asking.classify, asking.timeline, preambles.get)
 
     def feed(self, step: Step, model: Model) -> None:
         """Take a step, and keep its bursts for a later question."""
@@ -74,16 +88,25 @@ class Reader:
         self._size_bytes += sum(map(len, step.chunks))
         if self._scanner is None:
             if step.last and len(step.chunks) == 1 and not decode and is_short(self._size_bytes, settings):
-                return self._keep(find_bursts(model, step.chunks[0], settings))
+                return self._keep_from(step.chunks[0], find_bursts(model, step.chunks[0], settings))
             self._scanner = Scanner(settings, model.front_end, claims=decode)
         for piece in chain(*map(self._scanner.feed, step.chunks), self._scanner.finish() if step.last else ()):
-            self._keep(piece.bursts)
+            self._keep(piece.bursts, (excerpt.data for excerpt in piece.excerpts()))
             self._decoded += piece.claims
 
-    def _keep(self, bursts: Bursts) -> None:
+    def _keep_from(self, body: Buffer, bursts: Bursts) -> None:
+        self._keep(bursts, (_preamble(body, self.asking.settings, bursts, at) for at in range(len(bursts))))
+
+    def _keep(self, bursts: Bursts, preambles: Iterable[bytes]) -> None:
         self._count += len(bursts)
         check_burst_count(self._count, self.asking.most)
         self._parts.append(bursts)
+        for number, preamble in enumerate(preambles, self._waiting):
+            if self._preamble_bytes > MOST_PREAMBLE_BYTES:
+                break
+            self._preambles[number] = preamble
+            self._preamble_bytes += len(preamble)
+        self._waiting += len(bursts)
 
 
 class GroupingReader(Reader):
@@ -95,6 +118,7 @@ class GroupingReader(Reader):
         (body,), settings = step.chunks, self.asking.settings
         check_body(body, settings, self.asking.most)
         bursts, groups = group_capture(model, body, settings)
-        self._parts, self._groups = [bursts], groups.tolist()
+        self._keep_from(body, bursts)
+        self._groups = groups.tolist()
         if self.asking.decode:
             self._decoded = list(read_claims(Window(settings, body, 0), bursts))

@@ -39,6 +39,14 @@ class Verdict(TypedDict):
     ]
     bursts: Annotated[list[BurstReport], Field(description="Every burst found, usable or not")]
     model: str
+    captured_at: NotRequired[
+        Annotated[str, Field(description="Of its first burst, if the request or file gave a time")]
+    ]
+    channel_frequency: NotRequired[Annotated[float, Field(description="Hz, if the settings gave it")]]
+    spreading_factor: NotRequired[Annotated[int, Field(description="LoRa")]]
+    frame_counter: NotRequired[
+        Annotated[int | None, Field(description="With `decode=true`: FCnt's low 16 bits, or 802.11's sequence number")]
+    ]
     classification: NotRequired[
         Annotated[Classification | None, Field(description="With `classify=true`; null with no usable burst")]
     ]

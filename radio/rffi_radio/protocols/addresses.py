@@ -1,6 +1,7 @@
 """Sender addresses: where a frame holds one, and how they are written."""
 
 import re
+from typing import Self
 
 MAC_BYTES, DEV_ADDR_BYTES, DEV_EUI_BYTES = 6, 4, 8
 
@@ -9,6 +10,21 @@ _CONTROL, _EXTENSION = 1, 3
 _CONTROL_WITH_SENDER = {2, 4, 5, 8, 9, 10, 11, 14, 15}
 JOIN_REQUEST, UNCONFIRMED_UP, CONFIRMED_UP = 0x00, 0x40, 0x80
 _SPELLINGS = re.compile(r"(0x)?[0-9a-f]+|[0-9a-f]{2}([:\- ][0-9a-f]{2})+|[0-9a-f]{4}([.\-][0-9a-f]{4})+")
+
+
+class Sender(str):
+    """An address as read from one frame, with that frame's counter: LoRaWAN's FCnt, or 802.11's sequence number."""
+
+    counter: int | None
+
+    def __new__(cls, address: str, counter: int | None = None) -> Self:
+        sender = super().__new__(cls, address)
+        sender.counter = counter
+        return sender
+
+
+def frame_counter(address: str | None) -> int | None:
+    return address.counter if isinstance(address, Sender) else None
 
 
 def parse_address(text: str) -> str:
@@ -33,7 +49,8 @@ def wifi_sender(frame: bytes) -> str | None:
     if version or kind == _EXTENSION or (kind == _CONTROL and subtype not in _CONTROL_WITH_SENDER):
         return None
     # No sender is a group, so control frames borrow that bit to signal their bandwidth.
-    return (bytes([frame[10] & 0xFE]) + frame[11:16]).hex(":")
+    address, numbered = (bytes([frame[10] & 0xFE]) + frame[11:16]).hex(":"), kind != _CONTROL and len(frame) >= 24
+    return Sender(address, int.from_bytes(frame[22:24], "little") >> 4 if numbered else None)
 
 
 def lorawan_sender(frame: bytes) -> str | None:
@@ -41,5 +58,5 @@ def lorawan_sender(frame: bytes) -> str | None:
     if len(frame) == 23 and frame[0] == JOIN_REQUEST:
         return frame[9:17][::-1].hex()
     if len(frame) >= 12 and frame[0] in (UNCONFIRMED_UP, CONFIRMED_UP) and len(frame) >= 12 + (frame[5] & 15):
-        return frame[1:5][::-1].hex()
+        return Sender(frame[1:5][::-1].hex(), int.from_bytes(frame[6:8], "little"))
     return None

@@ -39,6 +39,9 @@ class ScanOptions(VerdictOptions):
         default=None,
         description="In place of `decode`, with `packet_samples`: each packet's address, or `-`, with commas between",
     )
+    frame_counters: str | None = Field(
+        default=None, pattern=r"^(-|[0-9]{1,10})(,(-|[0-9]{1,10}))*$", description="Beside those: a number or `-` each"
+    )
 
 
 class EnrollOptions(Options):

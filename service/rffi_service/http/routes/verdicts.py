@@ -54,7 +54,7 @@ async def scan(call: IdentifyCall) -> Response:
         origin = _origin(call, upload.settings, options, timeline)
         kind, most = (GroupingReader, config.max_bursts) if options.group else (Reader, config.max_scan_bursts)
         stated = stated_claims(options, upload)
-        reader = kind(Asking(upload.settings, most, None, options.classify, True, options.decode, stated))
+        reader = kind(Asking(upload.settings, most, None, options.classify, True, options.decode, stated, timeline))
         return _json(b'{"verdicts":[%b]}' % await _judge(call.worker, upload, origin, reader))
 
 
@@ -69,11 +69,11 @@ async def _judge_together(call: Call, kind: type[VerdictOptions]) -> bytes:
         settings, options, timeline = parse_query(call.scope["query_string"], kind)
         if is_short(length, settings):
             origin, body = _origin(call, settings, options, timeline), await call.read(length)
-            asking = Asking(settings, worker.config.max_bursts, origin.claim, options.classify)
+            asking = Asking(settings, worker.config.max_bursts, origin.claim, options.classify, timeline=timeline)
             return await worker.batcher.ask(origin, partial(read_short, asking, body))
     async with open_upload(call, kind, worker.config.max_body_mb) as (upload, options, timeline):
         origin = _origin(call, upload.settings, options, timeline)
-        asking = Asking(upload.settings, worker.config.max_bursts, origin.claim, options.classify)
+        asking = Asking(upload.settings, worker.config.max_bursts, origin.claim, options.classify, timeline=timeline)
         return await _judge(worker, upload, origin, Reader(asking))
 
 
