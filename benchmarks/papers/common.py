@@ -12,7 +12,7 @@ import typer
 
 from rffi_radio.dsp.arrays import Ints
 from rffi_training.data.table import Table, groups
-from rffi_training.evaluation.trial import nearest
+from rffi_training.evaluation.judging import nearest
 from rffi_training.jobs import rehearsal_for
 from rffi_training.learning import Learned, learn
 from rffi_training.networks.network import Network

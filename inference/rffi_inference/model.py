@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rffi_inference.fingerprinting import MEASUREMENTS_ALONE, Fingerprinter
+from rffi_inference.narrowing import columns_of, marginal, narrowed
 from rffi_inference.runtime import Provider, Runtime
-from rffi_matching.calibration import Calibration, Variation
+from rffi_matching.calibration import Calibration
 from rffi_matching.fingerprints import Dated, Fingerprints, Floats
 from rffi_matching.gallery import Gallery
 from rffi_matching.templates import Context, Template, build_template
@@ -47,7 +48,7 @@ class Model:
         """The bundle's. One of format 1 does not say what a transmitter with no flaws measures as, so that is added."""
         calibration, measured = self.bundle.manifest.calibration, {}
         if self.sees_offset:
-            calibration = _without_embedding(calibration)
+            calibration = marginal(calibration, columns_of(calibration, network=False))
         for samples, settings in self.front_end.examples():
             if calibration.of(setting := context_of(settings).setting).flawless is None:
                 measured[setting] = self.fingerprint(self.front_end.analyse(samples, settings), settings).values[0]
@@ -69,10 +70,7 @@ class Model:
     def from_cache(self, rows: NDArray[np.float32]) -> Fingerprints:
         """Fingerprints that this bundle gave earlier, perhaps in a release that kept an embedding of the offset."""
         prints = Fingerprints(rows)
-        if not self.sees_offset:
-            return prints
-        own = slice(-self.front_end.measurement_count, None)
-        return prints.of(prints.values[:, own], prints.errors[:, own], prints.cfo_hz, prints.carrier_hz, prints.snr_db)
+        return narrowed(prints, np.arange(-self.front_end.measurement_count, 0)) if self.sees_offset else prints
 
     def class_probabilities(self, bursts: Bursts, fingerprints: Fingerprints) -> Floats:
         """[burst, class], for the manifest's classes. The bursts' fingerprints spare a second run of the network."""
@@ -87,16 +85,3 @@ class Model:
     ) -> Template:
         preamble_size = self.calibration.of(context.setting).preamble_size
         return build_template(device_id, context, enrolments, preamble_size, retired=retired)
-
-
-def _without_embedding(calibration: Calibration) -> Calibration:
-    """The marginal of a Gaussian is the block of its covariance that is left."""
-
-    def measured(variation: Variation) -> Variation:
-        own = variation.measured
-        blocks = {name: value[own, own] for name, value in variation if np.ndim(value) == 2}
-        rows = {name: value[own] for name, value in variation if np.ndim(value) == 1}
-        return variation.model_copy(update=blocks | rows | {"embedding_size": 0, "preamble_size": own.stop - own.start})
-
-    families = {name: measured(variation) for name, variation in calibration.families.items()}
-    return calibration.model_copy(update={"families": families})

@@ -83,11 +83,15 @@ def test_captures_become_a_running_service_that_names_their_devices(captures, ca
             verdict = service.api.send_samples("/identify", recording("wifi", device, 2, 3)).json()
             assert (verdict["device_id"], verdict["model"]) == (f"device-{device}", said["model"])
 
-    _, report = rffi("evaluate", captures, "--data-dir", data_dir, "--out", tmp_path)
+    _, report = rffi("evaluate", captures, "--data-dir", data_dir, "--out", tmp_path, "--save")
     assert report == json.loads((tmp_path / "report.json").read_text())
     assert report["strangers"] == said["strangers"]
     assert {name: figure["value"] for name, figure in report["figures"].items()} == said["held_out"]["figures"]
-    assert (tmp_path / "report.html").read_text().count("<img") == 6
+    assert (tmp_path / "report.html").read_text().count("<img") == 7
+    assert (report["recipe"]["name"], report["training"]["seed"], len(report["training"]["epochs"])) == ("wifi", 0, 1)
+    with np.load(tmp_path / "scores.npz") as saved:
+        assert len(saved["embedding"]) == len(saved["score"]) == report["bursts"]["tested"]
+        assert (saved["candidate"] == saved["device"])[saved["enrolled"]].mean() == report["figures"]["rank1"]["value"]
 
 
 @pytest.mark.parametrize("start", [(), FROM_SCRATCH], ids=["starter", "scratch"])
@@ -109,7 +113,7 @@ def test_narrow_lora_headers_are_trained_on_and_reported(cache, tmp_path):
     assert report["bursts"] == {"tested": 6 * 24, "unusable": 0}
     found = {name: figure["value"] for name, figure in report["figures"].items()}
     assert found == model.bundle.manifest.held_out.figures
-    assert (tmp_path / "report.html").read_text().count("<img") == 6
+    assert (tmp_path / "report.html").read_text().count("<img") == 7
 
 
 @pytest.mark.parametrize("protocol", ["wifi", "lora"])
@@ -143,6 +147,10 @@ def test_a_model_trained_on_wisig_rows_serves_raw_bursts_but_is_not_promoted_uns
 
     model, packets = Model(ModelStore(data_dir / "models").open(said["model"])), usual_scene("wifi").record(0, 0, 3)
     assert model.bundle.manifest.front_end.equaliser == "mmse"
+    assert model.bundle.manifest.front_end.keep_cfo
+    _, report = rffi("evaluate", rows, "--model", said["model"], "--data-dir", data_dir, "--out", tmp_path)
+    assert list(report["ablations"]) == ["offset_alone", "network_alone", "all_evidence"]
+    assert report["accuracy_by_snr"][-1]["snr_db"] == 0
     prints = model.fingerprint(model.front_end.analyse(packets.samples.ravel(), packets.settings), packets.settings)
     assert len(prints) == 3
     assert np.isfinite(prints.rows).all()

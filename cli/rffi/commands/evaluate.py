@@ -26,6 +26,7 @@ def evaluate(
     strangers: Strangers = None,
     shuffled: Shuffled = False,
     seed: Seed = 0,
+    save: Annotated[bool, typer.Option("--save", help="Also write each burst's scores and embedding")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Enrol part of a labelled data set, test a model on the rest, and write a report. The gallery is not touched."""
@@ -37,7 +38,9 @@ def evaluate(
     from rffi_service.config import Config
     from rffi_training import jobs
     from rffi_training.data.loading import Source
-    from rffi_training.evaluation.report import render, summarise
+    from rffi_training.evaluation.noise import noise_sweep
+    from rffi_training.evaluation.report import render
+    from rffi_training.evaluation.summary import save_bursts, summarise
     from rffi_training.evaluation.waveform import received_and_fitted
 
     config = Config.load(data_dir=data_dir)
@@ -49,7 +52,10 @@ def evaluate(
     job = jobs.Job(source.assuming(bundle.protocol), config.data_dir / "cache", seed, strangers, shuffled)
     out.mkdir(parents=True, exist_ok=True)
     trial = jobs.evaluate(job, bundle)
-    summary = summarise(trial, bundle.name, " and ".join(Source(path).name for path in (data, test) if path))
+    name = " and ".join(Source(path).name for path in (data, test) if path)
+    summary = summarise(trial, name, seed, noise_sweep(trial, job.source))
+    if save:
+        save_bursts(trial, out / "scores.npz")
     (out / "report.json").write_bytes(orjson.dumps(summary, option=orjson.OPT_INDENT_2))
     page = render(trial, summary, received_and_fitted(job.source, bundle.manifest.front_end))
     (out / "report.html").write_text(page, "utf-8")
@@ -59,4 +65,6 @@ def evaluate(
     say(f"{bundle.name}, tested on {summary['split']}:")
     rows = ((name, *(f"{share:.2%}" for share in figure.values())) for name, figure in summary["figures"].items())
     print_table(("figure", "value", "95% from", "to"), rows)
-    say(*summary["notes"], f"Wrote {out / 'report.json'} and {out / 'report.html'}")
+    alone = ((name, *(f"{one['value']:.2%}" for one in row.values())) for name, row in summary["ablations"].items())
+    print_table(("evidence", *summary["ablations"]["all_evidence"]), alone)
+    say(*summary["notes"], f"Wrote report.json, report.html{' and scores.npz' * save} in {out}")

@@ -3,19 +3,20 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import betaincinv
 
 from rffi_matching.rates import calibration_error, equal_error_rate
 from rffi_radio.dsp.arrays import Ints
 from rffi_training.data.table import groups
 from rffi_training.evaluation.trial import Trial
 
-RESAMPLES = 200
+RESAMPLES, TAIL = 200, 0.025
 
 MEANINGS = {
-    "accuracy": "Enrolled devices' bursts that the network alone names rightly",
-    "precision": "Of the network alone, averaged over devices",
-    "recall": "Of the network alone, averaged over devices",
-    "f1": "Of the network alone, averaged over devices",
+    "accuracy": "Enrolled devices' bursts that the network's own head names rightly",
+    "precision": "Of the same, averaged over devices",
+    "recall": "Of the same, averaged over devices",
+    "f1": "Of the same, averaged over devices",
     "rank1": "The right device is the service's first candidate, on all the evidence",
     "genuine_accepted": "Accepted as the right device",
     "genuine_misnamed": "Accepted as another device",
@@ -28,7 +29,7 @@ MEANINGS = {
 
 
 class Figure(NamedTuple):
-    """A share, and the range that holds 95% of its values when the devices are drawn again with replacement."""
+    """A share and its 95% interval."""
 
     value: float
     low: float
@@ -40,7 +41,10 @@ def figures(trial: Trial) -> dict[str, float]:
 
 
 def figures_with_intervals(trial: Trial) -> dict[str, Figure]:
-    """A device's bursts are not independent, so whole devices are resampled, enrolled and strangers apart."""
+    """A device's bursts are not independent, so whole devices are resampled, enrolled and strangers apart.
+
+    That shows no doubt where all devices do alike, as with no errors. So each also covers the exact binomial interval.
+    """
     random = np.random.default_rng(0)
     sides = [groups(np.flatnonzero(side), trial.truth) for side in (trial.genuine, ~trial.genuine)]
     scores = _device_scores(trial)
@@ -49,10 +53,22 @@ def figures_with_intervals(trial: Trial) -> dict[str, Figure]:
         return np.concatenate([np.empty(0, int), *(devices[random.integers(len(devices))] for _ in devices)])
 
     draws = [_figures(trial, scores, *map(resampled, sides)) for _ in range(RESAMPLES)]
-    return {
-        name: Figure(value, *np.quantile([draw[name] for draw in draws], [0.025, 0.975]).tolist())
-        for name, value in figures(trial).items()
-    }
+    genuine, strangers = int(trial.genuine.sum()), int((~trial.genuine).sum())
+    counts = dict.fromkeys(("strangers_accepted", "retuned_accepted"), strangers)
+    counts |= dict.fromkeys(("eer", "retuned_eer"), min(genuine, strangers))
+    found = {}
+    for name, value in figures(trial).items():
+        low, high = np.quantile([draw[name] for draw in draws], [TAIL, 1 - TAIL]).tolist()
+        exact = binomial_interval(value, counts.get(name, genuine))
+        found[name] = Figure(value, min(low, exact[0]), max(high, exact[1]))
+    return found
+
+
+def binomial_interval(share: float, count: int) -> tuple[float, float]:
+    """Clopper and Pearson's, for a share of `count` independent tries. With none of them, it ends near 3.7 / count."""
+    hits, misses = share * count, (1 - share) * count
+    low = betaincinv(hits, misses + 1, TAIL) if hits > 1e-9 else 0
+    return float(low), float(betaincinv(hits + 1, misses, 1 - TAIL) if misses > 1e-9 else 1)
 
 
 def confusion(trial: Trial) -> Ints:

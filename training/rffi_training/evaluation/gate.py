@@ -22,7 +22,7 @@ def objections(
     if "eer" not in new or not stranger_bursts:
         return ["no device was held out as a stranger; that needs three devices or more, and --strangers above 0"]
     if "retuned_eer" not in new:
-        return ["its network sees the carrier offset (keep_cfo), so it cannot be shown to reject a retuned stranger"]
+        return ["its network sees the carrier offset (keep_cfo), so these rows cannot show it to reject a forger"]
     # An active model that sees the carrier offset has no such figures, and must not bar every model that has.
     active_sees_offset = not any(name in active for name in OF_RETUNED)
     found = []

@@ -1,9 +1,12 @@
 """The report's pictures. Each draws one trial on one pair of axes."""
 
+from collections.abc import Mapping, Sequence
+from typing import Any
+
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 from scipy.special import ndtri
 
 from rffi_matching.rates import det_curve
@@ -14,8 +17,6 @@ from rffi_training.evaluation.trial import Trial
 
 MOST_NAMED = 40
 MOST_POINTS = 4000
-SNR_STEP_DB = 2.5
-FEWEST_IN_BIN = 5
 DET_TICKS = np.array([0.001, 0.01, 0.05, 0.2, 0.5, 0.8])
 
 
@@ -56,20 +57,36 @@ def reliability(axes: Axes, trial: Trial) -> None:
     axes.set(xlabel="stated confidence (area: bursts)", ylabel="first candidate was the sender")
 
 
-def accuracy_by_snr(axes: Axes, trial: Trial) -> None:
-    snr_db = trial.table.bursts.snr_db[trial.split.test]
-    bins = groups(np.flatnonzero(trial.genuine), np.floor(snr_db / SNR_STEP_DB).astype(int))
-    bins = [rows for rows in bins if len(rows) >= FEWEST_IN_BIN]
-    curves = {
-        "network alone": trial.named == trial.truth,
-        "all evidence": trial.right,
-        "accepted": trial.right & trial.verdicts.accepted,
-    }
-    for (label, good), style in zip(curves.items(), ("o-", "s--", "^:"), strict=True):
-        axes.plot([snr_db[rows].mean() for rows in bins], [good[rows].mean() for rows in bins], style, label=label)
+def accuracy_by_snr(axes: Axes, points: Sequence[Mapping[str, Any]]) -> None:
+    """points: those of `noise_sweep`, as the summary has them."""
+    curves = {"accuracy": "the network's head", "rank1": "all evidence", "genuine_accepted": "accepted"}
+    for (name, label), style in zip(curves.items(), ("o-", "s--", "^:"), strict=True):
+        axes.plot([point["snr_db"] for point in points], [point[name] for point in points], style, label=label)
+    axes.axvline(points[0]["snr_db"], color="grey", linewidth=1, label="as recorded")
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.set(xlabel="SNR (dB)", ylabel="right", ylim=(-0.03, 1.03))
+    axes.set(xlabel="SNR (dB), lowered by adding noise", ylabel="right", ylim=(-0.03, 1.03))
     axes.legend()
+
+
+def training_curve(axes: Axes, epochs: Sequence[Mapping[str, float]]) -> None:
+    numbers, shares = np.arange(1, len(epochs) + 1), axes.twinx()
+    curves = (
+        (axes, "loss", "training loss", "C0o-"),
+        (axes, "validation_loss", "validation loss", "C1o-"),
+        (shares, "validation_accuracy", "validation accuracy", "C2s--"),
+        (shares, "outside_grid", "KAN inputs outside the grid", "C3^:"),
+    )
+    lines = [
+        own.plot(numbers, [epoch.get(name, np.nan) for epoch in epochs], style, label=label, markersize=3)[0]
+        for own, name, label, style in curves
+        if any(name in epoch for epoch in epochs)
+    ]
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.set(xlabel="epoch", ylabel="loss")
+    shares.yaxis.set_major_formatter(PercentFormatter(1))
+    shares.set(ylim=(-0.03, 1.03), visible=len(shares.lines) > 0)
+    shares.grid(False)
+    axes.legend(handles=lines, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1), frameon=False)
 
 
 def fingerprint_map(axes: Axes, trial: Trial) -> None:
