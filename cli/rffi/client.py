@@ -2,59 +2,24 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from datetime import datetime
-from typing import TYPE_CHECKING, Any, BinaryIO, Literal, Self, TypedDict, Unpack, cast
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
+from rffi.calls import Calls, Enrolled, EnrolOptions, Settings
 from rffi.connection import Connection, ServiceError, ServiceUnavailable
 
-# numpy and the rest load with the first samples, so that importing the client and managing devices stay quick.
 if TYPE_CHECKING:
-    from rffi.live import Stream, Tally
-    from rffi.sources import Body, Source
+    from rffi.sources import Body
     from rffi_inference.verdict import Verdict
-    from rffi_radio.settings import Datatype, Protocol, Segment
 
 __all__ = ["Client", "Enrolled", "ServiceError", "ServiceUnavailable", "Settings"]
 
 Json = dict[str, Any]
 
 
-class Settings(TypedDict, total=False):
-    """The radio settings; they override a file's own."""
-
-    protocol: Protocol
-    sample_rate: float
-    datatype: Datatype
-    center_frequency: float | None
-    channel_frequency: float | None
-    spreading_factor: int | Literal["auto"]
-    bandwidth: float
-    channels: str | Sequence[float]
-    segment: Segment
-    packet_samples: int | None
-    receiver: str
-    variable: str
-    captured_at: str | datetime
-
-
-class Enrolled(TypedDict):
-    device_id: str
-    state: Literal["pending", "active", "revoked"]
-    pending_reason: str | None
-    enrolment_id: str
-    bursts_used: int
-    bursts_skipped: dict[str, int]
-    bursts_total: int
-    model: str
-    replayed: bool
-    replaced: bool
-
-
-class Client:
+class Client(Calls):
     """Keeps its connections open, and may be shared between threads.
 
     `url` and `key` default to RFFI_URL and RFFI_KEY, then to the local service and the key that it saved in `data_dir`.
@@ -72,95 +37,8 @@ class Client:
     ) -> None:
         self._connection = Connection(url, key, data_dir, timeout_s, retries)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     def close(self) -> None:
         self._connection.close()
-
-    def identify(self, source: Source, **settings: Unpack[Settings]) -> Verdict:
-        """Return one verdict on who sent the bursts in `source`. Only the decision `accept` authenticates."""
-        return self._ask("/identify", source, settings)
-
-    def verify(self, device_id: str, source: Source, **settings: Unpack[Settings]) -> Verdict:
-        """Return one verdict on whether `device_id` sent them."""
-        return self._ask("/verify", source, settings, device_id=device_id)
-
-    def scan(
-        self, source: Source, *, group: bool = False, decode: bool = False, **settings: Unpack[Settings]
-    ) -> list[Verdict]:
-        """Return a verdict for each burst, in order. With `group`, each burst also has its transmitter's number.
-
-        With `decode`, each has its frame's `claimed_address`, and is verified against that address's owner.
-        """
-        from rffi.sources import one_body
-
-        if group:
-            body = one_body(source, settings)
-            if decode and body.first_samples:
-                raise ValueError("decode: together with group, it needs one channel of a capture of 64 MB at most")
-            return self._scan(body, group=True, decode=decode or None)
-        verdicts = self.watch(source, decode=decode, **settings)
-        return sorted(verdicts, key=lambda verdict: verdict["bursts"][0]["start_sample"])
-
-    def watch(
-        self,
-        source: Source | BinaryIO,
-        *,
-        decode: bool = False,
-        tally: Tally | None = None,
-        **settings: Unpack[Settings],
-    ) -> Iterator[Verdict]:
-        """Yield a verdict for each burst as it comes, in constant memory; `source` may be a pipe from a radio."""
-        from rffi.live import Relay, Tally, open_stream
-        from rffi.sources import Body, fits_one_body, open_source
-
-        tally, live = tally or Tally(), hasattr(source, "readinto")
-        if live:
-            chunks, targets, clock = open_stream(cast("Stream", source), settings)
-        else:
-            capture, targets = open_source(cast("Source", source), settings)
-            if fits_one_body(capture, targets):
-                verdicts = self._scan(
-                    Body(capture.read(), targets[0], timeline=capture.timeline), decode=decode or None
-                )
-                tally.found = tally.answered = len(verdicts)
-                return iter(verdicts)
-            chunks, clock = capture.chunks(), lambda: capture.timeline
-        from rffi_radio.streams.channels import cut_bursts
-
-        self._connection.call("GET", "/healthz")  # a wrong address should show now, not at the first burst
-        relay = Relay(self._scan_decoded if decode else self._scan, tally, clock, live=live, decoded=decode)
-        return relay.run(cut_bursts(chunks, targets, decode))
-
-    def enroll(
-        self,
-        device_id: str,
-        source: Source | Body,
-        *,
-        force: bool = False,
-        replace: bool = False,
-        group: int | None = None,
-        address: str | None = None,
-        **settings: Unpack[Settings],
-    ) -> Enrolled:
-        """Add the bursts in `source` to a device. The same burst is stored once, however it is sent.
-
-        `group` picks one transmitter, as numbered by `scan(group=True)`. `force` overrides a conflict.
-        `address` becomes one of those that the device owns. `replace` says that the device has a new radio: the old
-        one is refused from then on. `replace`, and `force` on a device that exists, need the `admin` scope.
-        """
-        from rffi.sources import Body, one_body
-
-        body = source if isinstance(source, Body) else one_body(source, settings, enrolling=True)
-        digest = hashlib.sha256(repr((device_id, group, address, body.settings.model_dump_json())).encode())
-        digest.update(body.data)
-        key = f"replace-{digest.hexdigest()}" if replace else digest.hexdigest()
-        options = {"device_id": device_id, "force": force, "group": group, "address": address}
-        return self._post("/enroll", body, key, replace=replace or None, **options)
 
     def devices(self, search: str | None = None) -> Iterator[Json]:
         """Yield every device in order of id, or those whose id, labels or addresses hold `search`."""
@@ -202,20 +80,25 @@ class Client:
     def models(self) -> list[Json]:
         return self._connection.call("GET", "/models")["models"]
 
-    def _ask(self, path: str, source: Source, settings: Settings, **query: object) -> Verdict:
-        from rffi.sources import one_body
+    def _check_ready(self) -> None:
+        self._connection.call("GET", "/healthz")
 
-        body = one_body(source, settings)
-        return body.place(self._post(path, body, **query))
+    def _verdict(self, body: Body, claim: str | None, classify: bool) -> Verdict:
+        return self._post("/identify" if claim is None else "/verify", body, device_id=claim, classify=classify or None)
 
-    def _scan(self, body: Body, **options: object) -> list[Verdict]:
-        verdicts = self._post("/scan", body, **options)["verdicts"]
-        return [body.place(verdict) for verdict in verdicts if verdict["bursts"]]
+    def _verdicts(
+        self, body: Body, stated: Sequence[str | None], *, group: bool, decode: bool, classify: bool
+    ) -> list[Verdict]:
+        from rffi_radio.protocols.addresses import frame_counter
 
-    def _scan_decoded(self, body: Body) -> list[Verdict]:
-        """The addresses were read here, and are sent with the frames."""
-        listed = ",".join(address or "-" for address in body.addresses)
-        return self._scan(body, claimed_addresses=listed.replace(":", ""))
+        listed = ",".join(address or "-" for address in stated).replace(":", "")
+        counters = ",".join("-" if counter is None else str(counter) for counter in map(frame_counter, stated))
+        options: dict[str, object] = {"claimed_addresses": listed, "frame_counters": counters}
+        options |= {"group": group, "decode": decode, "classify": classify}
+        return self._post("/scan", body, **{name: value for name, value in options.items() if value})["verdicts"]
+
+    def _enrol(self, body: Body, key: str, options: EnrolOptions) -> Enrolled:
+        return self._post("/enroll", body, key, **options._asdict() | {"replace": options.replace or None})
 
     def _post(self, path: str, body: Body, idempotency_key: str | None = None, /, **query: object) -> Any:
         headers = {"Idempotency-Key": idempotency_key} if idempotency_key else None

@@ -100,3 +100,8 @@ def with_client(command: Command) -> Command:
             command(client=client, **arguments)
 
     return _replace(command, "client", SERVICE_FLAGS, call)
+
+
+def with_service_flags(command: Command) -> Command:
+    """Give a command the service flags, as the dict `service` of those that were set."""
+    return _replace(command, "service", SERVICE_FLAGS, lambda values, arguments: command(service=values, **arguments))
