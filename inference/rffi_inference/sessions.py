@@ -2,8 +2,10 @@
 
 import ctypes
 import os
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stdout
 from functools import cache
 from typing import Any
 
@@ -103,13 +105,22 @@ def cuda_graph(graph: bytes) -> Run:
 
 def _bind_on_gpu(graph: bytes) -> BoundGraph:
     try:
-        ort.preload_dlls()
+        with redirect_stdout(sys.stderr):  # it prints each library that it cannot load, and stdout may be JSON
+            ort.preload_dlls()
         session = open_session(graph, (CUDA, CUDA_OPTIONS))
         if session.get_providers()[0] == CUDA:  # without its libraries, the session opens on the CPU and says nothing
             return BoundGraph(session, "cuda", GPU_BATCHES)
     except Exception as error:  # ONNX Runtime's errors share no other base class
         raise ProviderError(f"CUDA failed to start: {error}") from error
-    raise ProviderError("the CUDA or cuDNN libraries did not load; in rffi's source folder, run pip install '.[cuda]'")
+    raise ProviderError(
+        f"the libraries of CUDA {cuda_version()} or cuDNN did not load, or the driver is too old for them; "
+        "in rffi's source folder, run pip install '.[cuda]'"
+    )
+
+
+def cuda_version() -> str | None:
+    """That which this build of ONNX Runtime needs."""
+    return getattr(ort, "cuda_version", None) or None
 
 
 @cache

@@ -22,6 +22,7 @@ def doctor(data_dir: DataDir = None, as_json: AsJson = False) -> None:
     import importlib.metadata
     import platform
 
+    from rffi_inference.sessions import cuda_version
     from rffi_service.admin import data_folder as admin
     from rffi_service.config import Config
     from rffi_store.bundle import starter
@@ -30,6 +31,8 @@ def doctor(data_dir: DataDir = None, as_json: AsJson = False) -> None:
     config = Config.load(data_dir=data_dir)
     versions = {"python": platform.python_version()}
     versions |= {name: found.version for name in PACKAGES for found in importlib.metadata.distributions(name=name)}
+    if cuda := cuda_version():
+        versions["built for CUDA"] = cuda
     in_use = config.models_dir.is_dir()
     models = [_examine(admin.active_bundle(config.data_dir, p) if in_use else starter(p)) for p in PROTOCOLS]
     if as_json:
