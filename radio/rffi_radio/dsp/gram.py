@@ -3,6 +3,7 @@
 import numpy as np
 
 from rffi_radio.dsp.arrays import Complexes, Floats, compiled
+from rffi_radio.dsp.lanes import add_product, conj, load, store
 
 
 @compiled
@@ -21,6 +22,41 @@ def add_products(columns: Floats, rows: int, products: Floats) -> None:
     for i in range(len(columns)):
         for j in range(i):
             products[i, j] = products[j, i]
+
+
+@compiled
+def add_lane_products(rows: Floats, first: int, count: int, sums: Floats) -> None:
+    """Add conj(column i) column j, summed over places, to sums[i, j]: for j >= i, and some j just under i.
+
+    The `count` columns are the rows from `first`, and number a multiple of 2. sums: [count, count + 2], of lanes.
+    """
+    for i in range(0, count, 2):
+        for j in range(i, count, 4):  # two by four at a time, which the registers hold
+            more = j + 2 if j + 2 < count else j
+            a0, a1, a2, a3 = load(sums, i, j), load(sums, i, j + 1), load(sums, i, j + 2), load(sums, i, j + 3)
+            b0, b1 = load(sums, i + 1, j), load(sums, i + 1, j + 1)
+            b2, b3 = load(sums, i + 1, j + 2), load(sums, i + 1, j + 3)
+            for n in range(rows.shape[1]):
+                a, b = conj(load(rows, first + i, n)), conj(load(rows, first + i + 1, n))
+                x, y = load(rows, first + j, n), load(rows, first + j + 1, n)
+                a0, a1, b0, b1 = (
+                    add_product(a0, a, x),
+                    add_product(a1, a, y),
+                    add_product(b0, b, x),
+                    add_product(b1, b, y),
+                )
+                x, y = load(rows, first + more, n), load(rows, first + more + 1, n)
+                a2, a3, b2, b3 = (
+                    add_product(a2, a, x),
+                    add_product(a3, a, y),
+                    add_product(b2, b, x),
+                    add_product(b3, b, y),
+                )
+            for row, (one, two, three, four) in ((i, (a0, a1, a2, a3)), (i + 1, (b0, b1, b2, b3))):
+                store(sums, row, j, one)
+                store(sums, row, j + 1, two)
+                store(sums, row, j + 2, three)
+                store(sums, row, j + 3, four)
 
 
 @compiled

@@ -5,7 +5,10 @@ from functools import lru_cache
 import numpy as np
 
 from rffi_radio.dsp.arrays import Floats, Samples, compiled
+from rffi_radio.dsp.lanes import LANES, add_product, give, interleaved, load, neighbour_sums, new_rows, spread, take
 from rffi_radio.dsp.rotation import rotate
+
+_BATCH = 8  # eights of outputs whose partial sums are held at once
 
 
 @compiled
@@ -36,24 +39,26 @@ def low_pass(cutoff: float, half_width: float) -> Floats:
 def interpolate(samples: Samples, taps: Floats, first: float, step: float, count: int) -> Samples:
     """Return the filtered signal at positions first + step * n; it is zero outside `samples`."""
     delays, width = len(taps) - 1, taps.shape[1]
-    begin = int(np.floor(first))
-    planes = np.zeros((2, int(first - begin + step * count) + width + 1), np.float32)
-    origin = begin + 1 - width // 2
-    source = samples[max(0, origin) : max(0, origin + planes.shape[1])]
-    real, imaginary = planes[0, max(0, -origin) :], planes[1, max(0, -origin) :]
-    for n in range(len(source)):
-        real[n], imaginary[n] = source[n].real, source[n].imag
-    out = np.empty(count, np.complex64)
-    # Unsigned indices spare the check for negative ones, which would keep the inner loop from vectorising.
-    for n in range(count):
-        position = first - begin + step * n
-        at = np.uint64(position)
-        row = np.uint64((position - at) * delays + 0.5)
-        i = q = np.float32(0)
-        for k in range(np.uint64(width)):
-            i += planes[0, at + k] * taps[row, k]
-            q += planes[1, at + k] * taps[row, k]
-        out[n] = complex(i, q)
+    begin, values = int(np.floor(first)), np.ascontiguousarray(samples).view(np.float32)
+    out, sums = np.empty(count, np.complex64), new_rows(1, 4 * _BATCH)
+    pairs = out.view(np.float32)
+    # I and Q stay interleaved, so lanes hold 8 samples. Each output's 8 partial sums are then added up 8 at a time.
+    for batch in range(0, count, 8 * _BATCH):
+        size = min(8 * _BATCH, count - batch)
+        for n in range(size):
+            position = first - begin + step * (batch + n)
+            at = int(position)
+            row, at, partial = int((position - at) * delays + 0.5) * width, at + begin + 1 - width // 2, spread(0)
+            for k in range(0, width, 8):
+                some = take(taps, row + k)
+                partial = add_product(partial, take(values, 2 * (at + k)), interleaved(some, some)[0])
+            give(sums, n * LANES, partial)
+        for n in range(0, size, 8):
+            a, b = load(sums, 0, n // 2), load(sums, 0, n // 2 + 1)
+            c, d = load(sums, 0, n // 2 + 2), load(sums, 0, n // 2 + 3)
+            early = neighbour_sums(neighbour_sums(a.real, a.imag), neighbour_sums(b.real, b.imag))
+            late = neighbour_sums(neighbour_sums(c.real, c.imag), neighbour_sums(d.real, d.imag))
+            give(pairs, 2 * (batch + n), neighbour_sums(early, late))
     return out
 
 

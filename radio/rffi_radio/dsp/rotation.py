@@ -1,22 +1,36 @@
 """Phasors and frequency shifts."""
 
+from typing import Any
+
 import numpy as np
 
 from rffi_radio.dsp.arrays import Complex, Samples, compiled
+from rffi_radio.dsp.lanes import Lanes, complex_of, rounded
+
+
+@compiled
+def _turned(half: Any) -> tuple[Any, Any]:
+    """The cosine and sine of twice an angle within a quarter turn, in single precision: one number, or lanes."""
+    one, square = np.float32(1), half * half
+    sine, cosine = one - square * np.float32(1 / (12 * 13)), one - square * np.float32(1 / (12 * 11))
+    for order in (10, 8, 6, 4, 2):
+        sine = one - sine * square * np.float32(1 / (order * (order + 1)))
+        cosine = one - cosine * square * np.float32(1 / (order * (order - 1)))
+    sine *= half
+    return cosine * cosine - sine * sine, (sine + sine) * cosine
 
 
 @compiled
 def phasor(cycles: float) -> np.complex64:
     """Return exp(j 2 pi cycles) to 1e-6, by a series that vectorises where sin and cos do not."""
-    one = np.float32(1)
-    half = np.float32(np.pi * (cycles - np.rint(cycles)))
-    square = half * half
-    sine = cosine = one
-    for order in (12, 10, 8, 6, 4, 2):
-        sine = one - sine * square * np.float32(1 / (order * (order + 1)))
-        cosine = one - cosine * square * np.float32(1 / (order * (order - 1)))
-    sine *= half
-    return np.complex64(complex(cosine * cosine - sine * sine, (sine + sine) * cosine))
+    return np.complex64(complex(*_turned(np.float32(np.pi * (cycles - np.rint(cycles))))))
+
+
+@compiled
+def phasors(cycles: Lanes) -> Lanes:
+    """The same for real lanes, whose single precision suits only a few cycles."""
+    cosine, sine = _turned(np.pi * (cycles - rounded(cycles)))
+    return complex_of(cosine, sine)
 
 
 @compiled

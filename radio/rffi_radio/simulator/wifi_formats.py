@@ -21,6 +21,7 @@ from rffi_radio.protocols.wifi.coding import (
     crc8,
     pilots,
 )
+from rffi_radio.protocols.wifi.modulation import constellation
 from rffi_radio.protocols.wifi.preamble import FFT_SIZE
 from rffi_radio.simulator.traffic import WideFormat, one_of
 from rffi_radio.simulator.wifi_frames import (
@@ -30,7 +31,6 @@ from rffi_radio.simulator.wifi_frames import (
     Field,
     Frame,
     bits_of,
-    constellation,
     duration_signal,
     frame_fields,
     ht_signal,

@@ -2,15 +2,14 @@
 
 import zlib
 from collections.abc import Sequence
-from functools import cache
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.random import Generator
 
-from rffi_radio.dsp.arrays import Floats, Ints, Samples, compiled
+from rffi_radio.dsp.arrays import Floats, Ints, Samples
 from rffi_radio.protocols.addresses import MAC_BYTES, address_bytes
-from rffi_radio.protocols.wifi import coding
+from rffi_radio.protocols.wifi import coding, modulation
 from rffi_radio.protocols.wifi.coding import GUARD, SERVICE_BITS, SIGNAL_MODE, TAIL_BITS, Mode, crc8, pilots
 from rffi_radio.protocols.wifi.preamble import FFT_SIZE, LONG_TONES, SHORT_TONES
 
@@ -21,8 +20,6 @@ ROTATIONS = {
     count: np.array(phasors, np.complex64) for count, phasors in {1: [1], 2: [1, 1j], 4: [1, -1, -1, -1]}.items()
 }
 _RATE_FIELDS = {mode: rate for rate, mode in coding.LEGACY_MODES.items()}
-# [the last seven inputs, newest highest, output]
-_CODE = np.array([[(state & mask).bit_count() % 2 for mask in coding.GENERATORS] for state in range(128)], np.uint8)
 
 
 class Field(NamedTuple):
@@ -89,40 +86,10 @@ def bits_of(value: int, count: int) -> Ints:
     return np.unpackbits(packed, count=count, bitorder="little")
 
 
-@cache
-def constellation(bits_per_tone: int) -> Samples:
-    """The points, at unit power, by their bits with the first highest."""
-    count = 2 ** max(1, bits_per_tone // 2)
-    rank = np.arange(count)
-    levels = (2 * np.argsort(rank ^ rank >> 1) + 1 - count) * coding.level_step(bits_per_tone)
-    return (levels if bits_per_tone == 1 else levels[:, None] + 1j * levels).ravel().astype(np.complex64)
-
-
-@compiled
-def _map_bits(bits: Ints, order: Ints, points: Samples, used: Ints, pilot_values: Floats, out: Samples) -> None:
-    """Encode, interleave and map `bits` onto the tones `used` of out[symbol, bin]; the last four are pilots."""
-    data_bits, data_tones = len(bits) // len(out), len(used) - 4
-    per_tone, coded, state = len(order) // data_tones, np.empty(2 * data_bits, np.uint8), 0
-    for symbol in range(len(out)):
-        for n in range(data_bits):
-            state = state >> 1 | int(bits[symbol * data_bits + n]) << 6
-            coded[2 * n], coded[2 * n + 1] = _CODE[state, 0], _CODE[state, 1]
-        for tone in range(data_tones):
-            point = 0
-            for bit in range(per_tone):
-                point = 2 * point + coded[order[tone * per_tone + bit]]
-            out[symbol, used[tone]] = points[point]
-        for pilot in range(4):
-            out[symbol, used[data_tones + pilot]] = pilot_values[symbol % len(pilot_values), pilot]
-
-
 def modulate(bits: Ints, mode: Mode, pilot_values: Floats, guard: int = GUARD, axis: complex = 1) -> Field:
     """axis: j to rotate the data by a quarter."""
-    used, points = coding.tones(mode.ht), constellation(mode.bits_per_tone) * np.complex64(axis)
-    tones = np.zeros((len(bits) // mode.data_bits, FFT_SIZE), np.complex64)
-    _map_bits(bits, coding.places(mode), points, used, pilot_values, tones)
-    tones *= np.float32((LEGACY_TONES / len(used)) ** 0.5)
-    return Field(tones, -guard)
+    tones = modulation.modulate(bits, mode, pilot_values, axis)
+    return Field(tones * np.float32((LEGACY_TONES / len(coding.tones(mode.ht))) ** 0.5), -guard)
 
 
 def _legacy_signal(mode: Mode, size_bytes: int, position: int = 0) -> Field:

@@ -5,7 +5,7 @@ from rffi_radio.dsp.fourier import fft, twiddles
 from rffi_radio.dsp.gram import add_products, invert
 
 
-@pytest.mark.parametrize("size", [2, 128, 4096])
+@pytest.mark.parametrize("size", [16, 32, 64, 128, 4096])
 def test_the_transform_is_numpys(size):
     samples = np.random.default_rng(0).standard_normal(2 * size, np.float32).view(np.complex64)
     assert fft(samples, twiddles(size)) == pytest.approx(np.fft.fft(samples), abs=1e-3)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rffi_radio.dsp.arrays import Floats, Ints, Samples
+from rffi_radio.dsp.arrays import Floats, Ints, Samples, compiled
 from rffi_radio.protocols.wifi.preamble import LONG_TONES
 
 GENERATORS = (0o133, 0o171)  # the highest bit is the newest input
@@ -107,6 +107,10 @@ def crc8(value: int, bits: int) -> int:
     return register ^ 0xFF
 
 
+@compiled
 def number(bits: Ints) -> int:
-    """First bit lowest."""
-    return int.from_bytes(np.packbits(bits, bitorder="little").tobytes(), "little")
+    """First bit lowest; at most 63 of them."""
+    value = 0
+    for n in range(len(bits)):
+        value |= int(bits[n]) << n
+    return value

@@ -3,17 +3,17 @@
 from typing import NamedTuple
 
 import numpy as np
-import scipy.fft
 
 from rffi_radio.dsp.arrays import Ints, Samples, compiled
 from rffi_radio.dsp.rotation import phasor, power_of
 from rffi_radio.protocols.addresses import wifi_sender
 from rffi_radio.protocols.wifi import frames
 from rffi_radio.protocols.wifi.coding import GUARD, HT_LONG_TONES, SHORT_GUARD, SIGNAL_MODE, Mode
-from rffi_radio.protocols.wifi.frames import HT_LONG, LONG, LONGEST, SIGNAL, SYMBOL
+from rffi_radio.protocols.wifi.frames import LONG, LONGEST, SIGNAL, SYMBOL
 from rffi_radio.protocols.wifi.modulation import modulate
 from rffi_radio.protocols.wifi.preamble import FFT_SIZE, LONG_TONES, PREAMBLE_SAMPLES
 from rffi_radio.protocols.wifi.signalling import SIGNALLING_SYMBOLS, Layout, legacy_channel, read_signalling
+from rffi_radio.protocols.wifi.spectra import lead, spectra
 from rffi_radio.protocols.wifi.wide import announces_duplicate, is_management
 
 # About 1 ms. By then noise at 15 dB moves the image less than the real router's own moves between captures (0.0015).
@@ -47,37 +47,6 @@ class Decoded(NamedTuple):
     maybe_duplicate: bool = True  # nothing in it rules out copies on the neighbouring channels
 
 
-def lead(guard: int) -> int:
-    """The samples by which a transform starts inside its guard: echoes need more room than early paths do."""
-    return 3 * guard // 8
-
-
-@compiled
-def cut_symbols(burst: Samples, positions: Ints, early: int, frequency: float, level: float) -> Samples:
-    """Return [symbol, time], moved down by `frequency` (cycles per sample) and multiplied by `level`.
-
-    Each is cut `early` samples inside its guard, and those go at its end, where the same samples were sent again.
-    """
-    out, within = np.empty((len(positions), FFT_SIZE), np.complex64), np.empty(FFT_SIZE, np.complex64)
-    for n in range(FFT_SIZE):
-        within[n] = phasor(-frequency * (n - FFT_SIZE * (n >= FFT_SIZE - early))) * np.float32(level)
-    for s in range(len(positions)):
-        row, source, phase = out[s], burst[positions[s] - early :], phasor(-frequency * positions[s])
-        body, wrapped = source[early:], row[FFT_SIZE - early :]
-        for n in range(FFT_SIZE - early):
-            row[n] = body[n]
-        for n in range(early):
-            wrapped[n] = source[n]
-        for n in range(FFT_SIZE):
-            row[n] *= within[n] * phase
-    return out
-
-
-def transform(burst: Samples, positions: Ints, guard: int, frequency: float, level: float) -> Samples:
-    """Return [symbol, bin]. Every symbol must lie within `burst`."""
-    return scipy.fft.fft(cut_symbols(burst, positions, lead(guard), frequency, level), overwrite_x=True)
-
-
 def has_56_tones(sent: Samples) -> bool:
     """Whether [symbol, bin] has the four tones that HT and HE add to the legacy 52."""
     return bool(sent[0, 28])
@@ -87,9 +56,9 @@ def _at_unit_power(sent: Samples) -> Samples:
     return sent * _HT_SCALE if has_56_tones(sent) else sent
 
 
-def _held(positions: range, guard: int, length: int) -> Ints:
+def _held(positions: range, guard: int, length: int) -> range:
     """Those of the symbols that a burst of `length` samples holds."""
-    return np.arange(positions.start, min(positions.stop, length - FFT_SIZE + lead(guard) + 1), positions.step)
+    return range(positions.start, min(positions.stop, length - FFT_SIZE + lead(guard) + 1), positions.step)
 
 
 @compiled
@@ -112,6 +81,26 @@ def _lateness(burst: Samples, positions: Ints, early: int, cfo: float) -> int:
     return best
 
 
+@compiled
+def _padded(bits: Ints, period: Ints, count: int) -> Ints:
+    """After the tail come scrambled zeros."""
+    out = np.empty(count, np.uint8)
+    for n in range(min(count, len(bits))):
+        out[n] = bits[n]
+    for n in range(len(bits), count):
+        out[n] = period[n % len(period)]
+    return out
+
+
+@compiled
+def _noise(opening: Samples) -> float:
+    """On one tone, from the difference between the long symbols."""
+    energy = 0.0
+    for k in range(FFT_SIZE):
+        energy += power_of(opening[0, k] - opening[1, k]) * _LONG_WEIGHT[k]
+    return energy / (2 * 52)
+
+
 def decode(burst: Samples, cfo: float) -> Decoded:
     """burst: 20 MS/s from the start of a preamble, as far as the capture goes. cfo: cycles per sample."""
     count = len(_held(range(SIGNAL, _OPENING[-1] + 1, SYMBOL), GUARD, len(burst)))
@@ -123,11 +112,11 @@ def decode(burst: Samples, cfo: float) -> Decoded:
     if not 0 < power < np.inf:
         return nothing
     level = power**-0.5
-    opening = transform(burst, _OPENING[: 2 + count], GUARD, cfo, level)
+    opening = spectra(burst, _OPENING[: 2 + count], lead(GUARD), cfo, level)
     sent, clear, layout, unsupported = read_signalling(opening)
-    count, repeat = len(sent), (opening[0] - opening[1]) * _LONG_WEIGHT
+    count = len(sent)
     signalling = Symbols(opening[2 : 2 + count], _at_unit_power(sent), _OPENING[2 : 2 + count], GUARD, count)
-    stop, noise = min(len(burst), PREAMBLE_SAMPLES + count * SYMBOL), float(np.vdot(repeat, repeat).real) / (2 * 52)
+    stop, noise = min(len(burst), PREAMBLE_SAMPLES + count * SYMBOL), _noise(opening)
     states_width = count > 2  # HT, VHT or HE signalling passed its check
     found = Decoded(stop, unsupported, (signalling,), noise=noise, level=level, maybe_duplicate=not states_width)
     if layout is not None:
@@ -137,30 +126,31 @@ def decode(burst: Samples, cfo: float) -> Decoded:
 
 def _decode_data(burst: Samples, cfo: float, channel: Samples, layout: Layout, found: Decoded) -> Decoded:
     mode, guard, [signalling] = layout.mode, layout.guard, found.parts
-    positions = _held(frames.data_positions(layout), guard, min(len(burst), LONGEST))
-    if not len(positions):
+    held = _held(frames.data_positions(layout), guard, min(len(burst), LONGEST))
+    if not held:
         return found
-    positions = np.concatenate([[HT_LONG if mode.ht else SIGNAL], positions])
+    positions = np.arange(held.start - held.step, held.stop, held.step)  # from the HT-LTF, or the L-SIG
     if guard == SHORT_GUARD:
         positions += _lateness(burst, positions[1:], lead(guard), cfo)
         positions = positions[positions + FFT_SIZE - lead(guard) <= len(burst)]
-    heard = transform(burst, positions, guard, cfo, found.level)
+    heard = spectra(burst, positions, lead(guard), cfo, found.level)
     bits = frames.read_data(heard[1:], heard[0] * HT_LONG_TONES if mode.ht else channel, layout)
     sound = frames.passing(frames.frames_in(bits, layout))
 
     count = min(len(positions), FITTED_SYMBOLS)
-    padded = frames.scrambling(bits, (count - 1) * mode.data_bits)  # after the tail come scrambled zeros
-    padded[: len(bits)] = bits[: len(padded)]
+    padded = _padded(bits, frames.scrambling(bits), (count - 1) * mode.data_bits)
     data = modulate(padded, mode, frames.data_pilots(mode))
     sent = _at_unit_power(np.concatenate([HT_LONG_TONES[None] if mode.ht else signalling.sent, data]))
     part = Symbols(heard[:count], sent, positions[:count], guard, 0 if mode.ht else 1)
     duplicate = not mode.ht and any(announces_duplicate(frame, bits) for frame in sound)
-    return found._replace(
+    return Decoded(
         stop=min(len(burst), int(positions[-1]) + FFT_SIZE),
         unsupported=duplicate or (found.unsupported and not sound),
         parts=(signalling, part) if mode.ht else (part,),
         address=next(filter(None, map(wifi_sender, sound)), None),
         checked=bool(sound) and not layout.aggregate,
         mode=mode,
+        noise=found.noise,
+        level=found.level,
         maybe_duplicate=found.maybe_duplicate and not any(map(is_management, sound)),
     )

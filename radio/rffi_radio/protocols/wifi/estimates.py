@@ -11,29 +11,6 @@ from rffi_radio.dsp.rotation import power_of
 CAP = 4  # an error is at most this many times what a poor radio shows
 RECEIVER_IMAGE = 0.015  # -36 dB, as in the USRP that recorded the real router
 CHANNEL_CONDITIONS = 4
-_CHUNK = 256  # rows that stay in the nearest cache
-
-
-@compiled
-def gram(columns: Samples) -> Complexes:
-    """Return A^H A for [column, row]. On so few columns this takes a third of the time that BLAS does."""
-    count = len(columns)
-    out, planes = np.zeros((count, count), np.complex128), np.empty((count, 2, _CHUNK), np.float32)
-    for first in range(0, columns.shape[1], _CHUNK):
-        rows = min(_CHUNK, columns.shape[1] - first)
-        for i in range(count):
-            chunk = columns[i, first : first + rows]
-            for n in range(rows):
-                planes[i, 0, n], planes[i, 1, n] = chunk[n].real, chunk[n].imag
-        for i in range(count):
-            for j in range(i, count):
-                real = imaginary = np.float32(0)
-                for n in range(rows):
-                    real += planes[i, 0, n] * planes[j, 0, n] + planes[i, 1, n] * planes[j, 1, n]
-                    imaginary += planes[i, 0, n] * planes[j, 1, n] - planes[i, 1, n] * planes[j, 0, n]
-                out[i, j] += complex(real, imaginary)
-                out[j, i] = np.conj(out[i, j])
-    return out
 
 
 @compiled

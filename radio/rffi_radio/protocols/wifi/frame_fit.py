@@ -8,15 +8,18 @@ from the receiver's DC, the length, and the data's bits per tone, by which sende
 Everything is a sum over symbols of what is left once the data is taken out, so none of it holds the payload.
 """
 
+from cmath import isfinite
+
 import numpy as np
 
-from rffi_radio.dsp.arrays import Complexes, Floats, Samples, compiled
+from rffi_radio.dsp.arrays import Complexes, Floats, Ints, Samples, compiled
+from rffi_radio.dsp.lanes import LANES, add_product, conj, give, load, new_rows, power, spread, store, take, total
 from rffi_radio.dsp.resampling import cut
 from rffi_radio.dsp.rotation import correlate, power_of
 from rffi_radio.protocols.fits import Fit, FrameFit
 from rffi_radio.protocols.wifi.decoding import Decoded, decode
 from rffi_radio.protocols.wifi.droop import DROOP_COUNT, fit_droop
-from rffi_radio.protocols.wifi.equations import ERROR, SIZES, Equations, equations
+from rffi_radio.protocols.wifi.equations import COLUMNS, ERROR, SIZES, Equations, equations
 from rffi_radio.protocols.wifi.estimates import (
     CHANNEL_CONDITIONS,
     capped,
@@ -31,8 +34,8 @@ from rffi_radio.protocols.wifi.tracking import SUBCARRIERS, Tracked, track
 from rffi_radio.protocols.wifi.volterra import TERM_COUNT
 from rffi_radio.protocols.wifi.wide import EDGE, carrier_at_edge
 
-_TONES = np.r_[-28:0, 1:29]
-VALUES, POSITIONS, CONDITIONS = TERM_COUNT + DROOP_COUNT, 2 * len(_TONES), CHANNEL_CONDITIONS + 4
+_EDGE_TONE = 28
+VALUES, POSITIONS, CONDITIONS = TERM_COUNT + DROOP_COUNT, 4 * _EDGE_TONE, CHANNEL_CONDITIONS + 4
 
 _PRIOR_FREEDOM = 16  # the weight of the preamble's noise beside the frame's own, which one symbol shows poorly
 _LEAST_NOISE = 1e-6  # single precision shows no less
@@ -54,83 +57,99 @@ def _solve(normal: Complexes, freedom: int, guess: float) -> tuple[Complexes, Fl
 
 @compiled
 def _leftovers(
-    columns: Samples, absorbed: Samples, means: Complexes, sent: Samples, gains: Samples, equaliser: Samples
-) -> tuple[Samples, Samples]:
-    """Take the terms out of the error's column. Return the residual, and the gains less what the terms put in."""
-    count, error, gains = len(sent), columns[ERROR], gains.copy()
-    mirrored, steady = np.zeros(FFT_SIZE, np.complex64), np.zeros(FFT_SIZE, np.complex64)
-    power = np.zeros(FFT_SIZE, np.float32)
-    for s in range(count):
-        change, row = 1 + absorbed[ERROR, s], error[s]
+    system: Equations,
+    means: Complexes,
+    noise: float,
+    sent: Floats,
+    gains: Samples,
+) -> tuple[Samples, Samples, Floats]:
+    """Take the terms out of the error. Return the residual, the gains less what the terms put in, and the excess.
+
+    That is how many times each term's variance exceeds that from white noise, judged by its symbols' scatter. A real
+    transmitter's own noise rises with the signal's peaks, which is where the nonlinear terms are measured; and a
+    receiver is noisier near 0 Hz, where the leak is.
+    """
+    (columns, absorbed, normal, bins, equaliser), count = system, len(gains)
+    error, sums = new_rows(1, len(bins)), new_rows(3, len(bins))  # sums: with the mirror tone, alone, and of power
+    cleared, excess, less = np.empty(count, np.complex64), np.zeros(TERM_COUNT), np.empty(ERROR, np.complex64)
+    sums[:] = 0
+    for i in range(ERROR):
+        less[i] = -means[i]
+    for block in range(len(sent)):
+        first, change = block * COLUMNS, load(absorbed, block, ERROR) + 1
         for i in range(ERROR):
-            mean, column = np.complex64(means[i]), columns[i, s]
-            change -= mean * absorbed[i, s]
-            for k in range(FFT_SIZE):
-                row[k] -= mean * column[k]
-        gains[s] *= change
-        for k in range(FFT_SIZE):
-            mirrored[k] += row[k] * sent[s, -k % FFT_SIZE]
-            steady[k] += row[k]
-            power[k] += power_of(row[k])
-    residual = np.empty(POSITIONS, np.complex64)
-    for at, k in enumerate(_TONES):
-        scale = abs(equaliser[k]) / count  # undoes the weighting
-        residual[at] = mirrored[k] * scale
-        residual[len(_TONES) + at] = complex(np.sqrt(power[k] * count), abs(steady[k])) * scale
-    return residual, gains
+            change = add_product(change, load(absorbed, block, i), less[i])
+        give(cleared, block * LANES, take(gains, block * LANES) * change)
+        for at, k in enumerate(bins):
+            left = load(columns, first + ERROR, at)
+            for i in range(ERROR):
+                left += load(columns, first + i, at) * less[i]
+            store(error, 0, at, left)
+            store(sums, 0, at, add_product(load(sums, 0, at), left, load(sent, block, -k % FFT_SIZE)))
+            store(sums, 1, at, load(sums, 1, at) + left)
+            store(sums, 2, at, load(sums, 2, at) + power(left))
+        for i in range(TERM_COUNT):
+            along = spread(0j)
+            for at in range(len(bins)):
+                along += load(error, 0, at) * conj(load(columns, first + i, at))
+            excess[i] += total(power(along))
+    for i in range(TERM_COUNT):
+        ratio = excess[i] / (noise * normal[i, i].real + 1e-30)
+        # One standard deviation is allowed for chance, so that white noise keeps its own error.
+        excess[i] = max(1.0, ratio * count / max(1, count - 1) - count**-0.5)
+    residual = np.zeros(POSITIONS, np.complex64)
+    for at in range(1, len(bins)):
+        tone, scale = int(SUBCARRIERS[bins[at]]), np.sqrt(power_of(equaliser[bins[at]])) / count  # undoes the weighting
+        place, size = tone + _EDGE_TONE - (tone > 0), np.sqrt(total(load(sums, 2, at).real) * count)
+        residual[place] = total(load(sums, 0, at)) * scale
+        residual[2 * _EDGE_TONE + place] = complex(size, np.sqrt(power_of(total(load(sums, 1, at))))) * scale
+    return residual, cleared, excess
 
 
 @compiled
-def _terms(means: Complexes, variances: Floats, excess: Floats) -> tuple[Samples, Floats]:
+def _describe(
+    estimates: tuple[Complexes, Floats, float],
+    excess: Floats,
+    channel: Samples,
+    gains: Samples,
+    positions: Ints,
+    legacy: int,
+    apart: float,
+    bits_per_tone: int,
+) -> tuple[Samples, Floats, Floats, bool]:
+    """Return the values, their errors, the conditions, and whether all are finite. legacy: as for `fit_droop`."""
+    (means, variances, noise), signal = estimates, float(correlate(channel[1:], channel[1:]).real)
     values, errors = np.empty(VALUES, np.complex64), np.empty(VALUES, np.float32)
     for i in range(TERM_COUNT):
         value, error = unshrunk(means[i], variances[i], SIZES[i])
         values[i], errors[i] = capped(value, error * np.sqrt(excess[i]), SIZES[i])
-    return values, errors
+    fit_droop(gains, positions, legacy, noise / signal, values[TERM_COUNT:], errors[TERM_COUNT:])
+    conditions = np.empty(CONDITIONS, np.float32)
+    conditions[0] = np.log10(signal / FFT_SIZE / noise) / 2
+    describe_channel(channel, SUBCARRIERS, channel[0], conditions[1:])
+    conditions[-3] = separation(apart, float(positions[-1] - positions[0]))
+    conditions[-2], conditions[-1] = np.log10(len(gains)), bits_per_tone / 4
+    return values, errors, conditions, np.isfinite(values.sum() + errors.sum() + conditions.sum())
 
 
-@compiled
-def _excess(columns: Samples, normal: Complexes, noise: float) -> Floats:
-    """Return how many times each term's variance exceeds that from white noise, judged by its symbols' scatter.
-
-    A real transmitter's own noise rises with the signal's peaks, which is where the nonlinear terms are measured;
-    and a receiver is noisier near 0 Hz, where the leak is.
-    """
-    count, out = columns.shape[1], np.empty(TERM_COUNT)
-    for i in range(TERM_COUNT):
-        scatter = 0.0
-        for s in range(count):
-            scatter += power_of(correlate(columns[ERROR, s], columns[i, s]))
-        ratio = scatter / (noise * normal[i, i].real + 1e-30)
-        # One standard deviation is allowed for chance, so that white noise keeps its own error.
-        out[i] = max(1.0, ratio * count / max(1, count - 1) - count**-0.5)
-    return out
-
-
-def _fit(parts: list[Tracked], systems: list[Equations], decoded: Decoded, apart: float) -> Fit:
+def _fit(parts: list[Tracked], systems: list[Equations], decoded: Decoded, apart: float) -> Fit | None:
     """apart: from the leak to the receiver's DC, in cycles per sample."""
     counts = [len(part.gains) for part in parts]
     normal = sum((system.normal for system in systems[1:]), systems[0].normal)
-    means, variances, noise = _solve(normal, sum(part.freedom for part in parts) + sum(counts), decoded.noise)
+    estimates = means, _, noise = _solve(normal, sum(part.freedom for part in parts) + sum(counts), decoded.noise)
     left = [
-        _leftovers(system.columns, system.absorbed, means, part.symbols.sent, part.gains, system.equaliser)
+        _leftovers(system, means, noise, part.lanes.sent, part.gains)
         for part, system in zip(parts, systems, strict=True)
     ]
     main = counts.index(max(counts))
-    values, errors = _terms(means, variances, _excess(systems[main].columns, systems[main].normal, noise))
-
-    channel = parts[main].channel
-    signal = float(np.vdot(channel[1:], channel[1:]).real)
-    gains = np.concatenate([gains for _, gains in left])
-    positions = np.concatenate([part.symbols.positions for part in parts])
-    fit_droop(gains, positions, counts[0], noise / signal, values[TERM_COUNT:], errors[TERM_COUNT:])
-
-    conditions = np.empty(CONDITIONS, np.float32)
-    conditions[0] = np.log10(signal / FFT_SIZE / noise) / 2
-    describe_channel(channel, SUBCARRIERS, complex(channel[0]), conditions[1:])
-    span = float(positions[-1] - positions[0])
-    conditions[-3:] = separation(apart, span), np.log10(len(gains)), decoded.mode.bits_per_tone / 4
-    return Fit(values, errors, left[main][0], conditions)
+    (residual, gains, excess), positions = left[main], parts[main].symbols.positions
+    if len(parts) > 1:
+        gains = np.concatenate([gains for _, gains, _ in left])
+        positions = np.concatenate([part.symbols.positions for part in parts])
+    values, errors, conditions, finite = _describe(
+        estimates, excess, parts[main].channel, gains, positions, counts[0], apart, decoded.mode.bits_per_tone
+    )
+    return Fit(values, errors, residual, conditions) if finite and isfinite(residual.sum()) else None
 
 
 def fit_frame(baseband: Samples, start: int, cfo: float, dc_frequency: float) -> FrameFit:
@@ -156,4 +175,4 @@ def fit_frame(baseband: Samples, start: int, cfo: float, dc_frequency: float) ->
     fit = _fit(
         parts, [equations(burst, cfo, dc_frequency, decoded, part) for part in parts], decoded, dc_frequency - cfo
     )
-    return found._replace(fit=fit) if np.isfinite(np.concatenate(fit)).all() else found
+    return found._replace(fit=fit)

@@ -7,7 +7,7 @@ from math import ceil
 import numpy as np
 import scipy.fft
 
-from rffi_radio.dsp.arrays import Floats, Ints, Samples
+from rffi_radio.dsp.arrays import Floats, Ints, Samples, compiled
 from rffi_radio.dsp.resampling import downconvert
 from rffi_radio.protocols.wifi import coding
 from rffi_radio.protocols.wifi.coding import GUARD, SERVICE_BITS, TAIL_BITS, Mode, crc8, number, pilots
@@ -83,15 +83,27 @@ def data_pilots(mode: Mode) -> Floats:
     return pilots(3 if mode.ht else 1, mode.ht)
 
 
-def scrambling(bits: Ints, count: int) -> Ints:
-    """Return `count` bits of the sequence that scrambled a data field, which starts with zeros."""
-    return coding.scrambler(number(bits[:7]))[None].repeat(count // 127 + 1, 0).ravel()[:count]
+def scrambling(bits: Ints) -> Ints:
+    """Return one period of the sequence that scrambled a data field, which starts with zeros."""
+    return coding.scrambler(number(bits[:7]))
+
+
+@compiled
+def _plain_bytes(bits: Ints, period: Ints, most: int) -> Ints:
+    stop = min(len(bits), SERVICE_BITS + 8 * most)
+    out, at = np.zeros(max(0, stop - SERVICE_BITS + 7) // 8, np.uint8), SERVICE_BITS
+    for byte in range(len(out)):
+        value = 0
+        for n in range(min(8, stop - SERVICE_BITS - 8 * byte)):
+            value |= (bits[np.uint64(SERVICE_BITS + 8 * byte + n)] ^ period[np.uint64(at)]) << n
+            at = at + 1 if at + 1 < len(period) else 0
+        out[byte] = value
+    return out
 
 
 def frames_in(bits: Ints, layout: Layout) -> list[bytes]:
     """Return the MAC frames in a data field's scrambled bits, unchecked."""
-    plain = (bits ^ scrambling(bits, len(bits)))[SERVICE_BITS : SERVICE_BITS + 8 * layout.size_bytes]
-    data = np.packbits(plain, bitorder="little").tobytes()
+    data = _plain_bytes(bits, scrambling(bits), layout.size_bytes).tobytes()
     return list(_unpack(data)) if layout.aggregate else [data]
 
 

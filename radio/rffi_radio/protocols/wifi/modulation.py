@@ -13,7 +13,7 @@ _OUTPUTS = np.array([[(code & inputs).bit_count() % 2 for code in GENERATORS] fo
 
 
 @cache
-def _constellation(bits_per_tone: int) -> Samples:
+def constellation(bits_per_tone: int) -> Samples:
     """The point for each group of bits, read with the first highest. Each axis is Gray coded."""
     per_axis = max(1, bits_per_tone // 2)
     rank = np.arange(2**per_axis)
@@ -41,6 +41,14 @@ def _modulate(bits: Ints, per_symbol: int, order: Ints, used: Ints, points: Samp
     return out
 
 
-def modulate(bits: Ints, mode: Mode, pilots: Floats) -> Samples:
-    """Return [symbol, bin] for the whole symbols in `bits`. Each tone has a mean power of 1."""
-    return _modulate(bits, mode.data_bits, places(mode), tones(mode.ht), _constellation(mode.bits_per_tone), pilots)
+@cache
+def _tables(mode: Mode, axis: complex) -> tuple[int, Ints, Ints, Samples]:
+    return mode.data_bits, places(mode), tones(mode.ht), constellation(mode.bits_per_tone) * np.complex64(axis)
+
+
+def modulate(bits: Ints, mode: Mode, pilots: Floats, axis: complex = 1) -> Samples:
+    """Return [symbol, bin] for the whole symbols in `bits`, each tone at a mean power of 1.
+
+    axis: j to rotate the data by 90°.
+    """
+    return _modulate(bits, *_tables(mode, axis), pilots)

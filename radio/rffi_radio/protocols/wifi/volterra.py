@@ -7,10 +7,10 @@ rate. So the constellation and the length do not show in the c_i, and neither do
 """
 
 import numpy as np
-import scipy.fft
 
-from rffi_radio.dsp.arrays import Floats, Samples, compiled
-from rffi_radio.dsp.rotation import power_of
+from rffi_radio.dsp.arrays import Floats, Ints, compiled
+from rffi_radio.dsp.fourier import place_of, transform_lanes, twiddles
+from rffi_radio.dsp.lanes import LANES, conj, load, new_rows, power, spread, store, take
 from rffi_radio.protocols.wifi.preamble import FFT_SIZE
 from rffi_radio.protocols.wifi.tracking import SUBCARRIERS
 
@@ -37,66 +37,66 @@ TERM_COUNT = len(TERMS)
 LEAK = TERM_COUNT - 1
 
 _FINE = 2 * FFT_SIZE  # at twice the rate, third-order products do not alias onto the tones
-_HALF = FFT_SIZE // 2
+_ROOTS, _ONES = twiddles(_FINE), np.ones(LANES, np.float32)
 _BIAS_FROM, _BIAS_TO = 4, 16  # lags at that rate
 _SCALE = np.float32(np.sqrt(52))  # a tone's amplitude in a waveform of unit power is 1 / _SCALE
 _SLOPE = SUBCARRIERS / np.float32(26)
 _CURVE = _SLOPE**2 - np.float32(1 / 3)
+# The terms after the first six, as (term, product): each is a product of the waveform, or its conjugate.
+_PRODUCTS = 7
+_DIRECT, _CONJUGATES = ((6, 1), (7, 2), (8, 3), (10, 4), (12, 5), (13, 6)), ((9, 0), (11, 4), (14, 6))
 
 
 @compiled
-def _spread(sent: Samples) -> Samples:
-    out = np.zeros((len(sent), _FINE), np.complex64)
-    for s in range(len(sent)):
-        for k in range(_HALF):
-            out[s, k], out[s, _FINE - _HALF + k] = sent[s, k] * (1 / _SCALE), sent[s, _HALF + k] * (1 / _SCALE)
-    return out
+def _products(sent: Floats, block: int, bins: Ints, out: Floats) -> None:
+    """Write the spectra of the waveform's products into 7 rows of `out`, which has 2 more to work in."""
+    spectrum, waveform = _PRODUCTS, _PRODUCTS + 1
+    out[spectrum] = 0
+    for k in bins:  # with its frequencies negated, the forward transform is the inverse one
+        store(out, spectrum, -int(SUBCARRIERS[k]) % _FINE, load(sent, block, k) * (1 / _SCALE))
+    transform_lanes(out, spectrum, _ROOTS)
+    for n in range(_FINE):
+        store(out, waveform, n, load(out, spectrum, place_of(n, _FINE)))
+    # The guard makes each symbol its own past.
+    past = spread(0)
+    for lag in range(_BIAS_FROM, _BIAS_TO):
+        past += power(load(out, waveform, _FINE - lag))
+    for n in range(_FINE):
+        now = load(out, waveform, n)
+        p, square = power(now), now * now
+        change = load(out, waveform, (n + 1) % _FINE) - load(out, waveform, (n - 1) % _FINE)
+        store(out, 0, n, now * (p - 2))
+        store(out, 1, n, now * (conj(now) * change).imag)
+        store(out, 2, n, now * (past * (1 / (_BIAS_TO - _BIAS_FROM)) - 1))
+        store(out, 3, n, now * (p * (p - 6) + 6))
+        store(out, 4, n, square * now)
+        store(out, 5, n, p - 1)
+        store(out, 6, n, square)
+        past += power(load(out, waveform, (n + 1 - _BIAS_FROM) % _FINE))
+        past -= power(load(out, waveform, (n + 1 - _BIAS_TO) % _FINE))
+    for product in range(_PRODUCTS):
+        transform_lanes(out, product, _ROOTS)
 
 
 @compiled
-def _products(waveforms: Samples) -> Samples:
-    """[symbol, time] to [product, symbol, time]. The guard makes each symbol its own past."""
-    out = np.empty((7, len(waveforms), _FINE), np.complex64)
-    x, power = np.empty(_BIAS_TO + _FINE + 1, np.complex64), np.empty(_BIAS_TO + _FINE + 1, np.float32)
-    one, two, six, share = np.float32(1), np.float32(2), np.float32(6), np.float32(1 / (_BIAS_TO - _BIAS_FROM))
-    for s in range(len(waveforms)):
-        for n in range(len(x)):
-            x[n] = waveforms[s, (n - _BIAS_TO) % _FINE]
-            power[n] = power_of(x[n])
-        for n in range(_FINE):
-            now, p, past = x[_BIAS_TO + n], power[_BIAS_TO + n], np.float32(0)
-            for lag in range(_BIAS_FROM, _BIAS_TO):
-                past += power[_BIAS_TO + n - lag]
-            out[0, s, n] = now * (p - two)
-            out[1, s, n] = now * (np.conj(now) * (x[_BIAS_TO + n + 1] - x[_BIAS_TO + n - 1])).imag
-            out[2, s, n] = now * (past * share - one)
-            out[3, s, n] = now * (p * (p - six) + six)
-            out[4, s, n] = now * now * now
-            out[5, s, n] = p - one
-            out[6, s, n] = now * now
-    return out
+def write_terms(sent: Floats, count: int, bins: Ints, weight: Floats, out: Floats) -> None:
+    """Write the terms, in the units of `sent` times each bin's `weight`, into the first columns of each 16 symbols.
 
-
-def product_spectra(sent: Samples) -> Samples:
-    """Return [product, symbol, bin of 128] for `write_terms`. sent: [symbol, bin]."""
-    waveforms = scipy.fft.ifft(_spread(sent), norm="forward", overwrite_x=True)
-    return scipy.fft.fft(_products(waveforms), overwrite_x=True)
-
-
-@compiled
-def write_terms(sent: Samples, products: Samples, weight: Floats, out: Samples) -> None:
-    """Write the terms, in the units of `sent` times each bin's `weight`, into [term, symbol, bin]."""
-    scaled = weight * (_SCALE / np.float32(_FINE))
-    for s in range(len(sent)):
-        for k in range(FFT_SIZE):
-            at = k if k < _HALF else k + FFT_SIZE
-            mirror, w = -at % _FINE, scaled[k]
-            image, cubic = np.conj(sent[s, -k % FFT_SIZE]) * weight[k], products[0, s, at] * w
-            out[0, s, k], out[1, s, k], out[2, s, k] = image, image * _SLOPE[k], image * _CURVE[k]
-            out[3, s, k], out[4, s, k], out[5, s, k] = cubic, cubic * _SLOPE[k], cubic * _CURVE[k]
-            out[6, s, k], out[7, s, k] = products[1, s, at] * w, products[2, s, at] * w
-            out[8, s, k], out[9, s, k] = products[3, s, at] * w, np.conj(products[0, s, mirror]) * w
-            out[10, s, k], out[11, s, k] = products[4, s, at] * w, np.conj(products[4, s, mirror]) * w
-            out[12, s, k], out[13, s, k] = products[5, s, at] * w, products[6, s, at] * w
-            out[14, s, k], out[LEAK, s, k] = np.conj(products[6, s, mirror]) * w, 0
-        out[LEAK, s, 0] = _SCALE * weight[0]
+    sent: rows of [bin], for `count` symbols. out: rows of [place in `bins`], a like number for each of those.
+    """
+    products, columns = new_rows(_PRODUCTS + 2, _FINE), len(out) // len(sent)
+    for block in range(len(sent)):
+        _products(sent, block, bins, products)
+        first, present = block * columns, take(_ONES[: count - block * LANES], 0)
+        for at, k in enumerate(bins):
+            own, mirror = place_of(int(SUBCARRIERS[k]), _FINE), place_of(-int(SUBCARRIERS[k]), _FINE)
+            scale = present * (weight[k] * _SCALE / _FINE)
+            image, cubic = conj(load(sent, block, -k % FFT_SIZE)) * weight[k], load(products, 0, own) * scale
+            for term, shape in enumerate((np.float32(1), _SLOPE[k], _CURVE[k])):
+                store(out, first + term, at, image * shape)
+                store(out, first + 3 + term, at, cubic * shape)
+            for term, product in _DIRECT:
+                store(out, first + term, at, load(products, product, own) * scale)
+            for term, product in _CONJUGATES:
+                store(out, first + term, at, conj(load(products, product, mirror)) * scale)
+            store(out, first + LEAK, at, present * (0 if k else _SCALE * weight[0]))

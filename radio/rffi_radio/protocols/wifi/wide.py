@@ -21,12 +21,17 @@ _COPY_LEAST = 0.03  # of the channel's power: a copy may be faded or filtered, b
 _COPY_COHERENCE = 0.7  # a copy at 4 dB gives this much
 
 
+def _is_of_kind(frame: bytes, kind: int) -> bool:
+    """And names its sender."""
+    return bool(frame) and frame[0] >> 2 & 3 == kind and wifi_sender(frame) is not None
+
+
 def announces_duplicate(frame: bytes, bits: Ints) -> bool:
     """Whether a control frame says that it is wide. bits: its data field, still scrambled.
 
     The group bit of the sender's address says that bits 5 and 6 of the scrambling sequence give the bandwidth.
     """
-    signals = wifi_sender(frame) is not None and frame[0] >> 2 & 3 == _CONTROL and frame[10] & 1
+    signals = _is_of_kind(frame, _CONTROL) and frame[10] & 1
     return bool(signals and (bits[5] or bits[6]))
 
 
@@ -35,7 +40,7 @@ def is_management(frame: bytes) -> bool:
 
     Some access points keep their carrier in the middle of 40 MHz even then. These frames let one be recognised.
     """
-    return wifi_sender(frame) is not None and frame[0] >> 2 & 3 == _MANAGEMENT
+    return _is_of_kind(frame, _MANAGEMENT)
 
 
 @compiled
