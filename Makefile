@@ -33,5 +33,5 @@ $(BIN)/pip:
 	touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[train,postgres,dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[train,postgres,chirpstack,dev]'
 	touch $@ .venv/.serve

@@ -1242,7 +1242,7 @@ paths:
       operationId: list_devices
       security:
       - key:
-        - admin
+        - read
       parameters:
       - name: limit
         in: query
@@ -1313,7 +1313,7 @@ paths:
       operationId: get_device
       security:
       - key:
-        - admin
+        - read
       parameters:
       - name: device_id
         in: path
@@ -1496,12 +1496,637 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/ProblemDocument'
+  /devices/{device_id}/enrolments/{enrolment_id}:
+    delete:
+      tags:
+      - devices
+      summary: Delete Enrolment
+      description: Undo one enrolment, and erase its samples.
+      operationId: delete_enrolment
+      security:
+      - key:
+        - admin
+      parameters:
+      - name: device_id
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          title: Device Id
+      - name: enrolment_id
+        in: path
+        required: true
+        schema:
+          type: string
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          title: Enrolment Id
+      responses:
+        '204':
+          description: Successful Response
+        '401':
+          description: UNAUTHORIZED
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '403':
+          description: FORBIDDEN
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '503':
+          description: SERVICE_UNAVAILABLE
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '404':
+          description: NOT_FOUND
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '409':
+          description: CONFLICT
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '422':
+          description: UNPROCESSABLE_ENTITY
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+  /addresses/move:
+    post:
+      tags:
+      - devices
+      summary: Move
+      description: Take an address from whichever device has it and give it to another, in one step.
+      operationId: move
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Move'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Moved'
+        '401':
+          description: UNAUTHORIZED
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '403':
+          description: FORBIDDEN
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '503':
+          description: SERVICE_UNAVAILABLE
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '400':
+          description: BAD_REQUEST
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '413':
+          description: REQUEST_ENTITY_TOO_LARGE
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '415':
+          description: UNSUPPORTED_MEDIA_TYPE
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '422':
+          description: UNPROCESSABLE_ENTITY
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+      security:
+      - key:
+        - addresses
+  /incidents:
+    get:
+      tags:
+      - incidents
+      summary: List Incidents
+      description: Page through incidents, newest first. To follow them, pass the highest `change` seen as `changed_after`.
+      operationId: list_incidents
+      security:
+      - key:
+        - read
+      parameters:
+      - name: kind
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - spoofing
+            - radio_changed
+            - revoked_active
+            - frames_unjudged
+            - device_silent
+            - receiver_silent
+            - receiver_changed
+            type: string
+          - type: 'null'
+          title: Kind
+      - name: state
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - enum:
+            - open
+            - acknowledged
+            - muted
+            - resolved
+            type: string
+          - const: unresolved
+            type: string
+          - type: 'null'
+          title: State
+      - name: device_id
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 128
+            pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          - type: 'null'
+          title: Device Id
+      - name: since
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          description: Of `opened_at`
+          title: Since
+        description: Of `opened_at`
+      - name: until
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Until
+      - name: before
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            maximum: 9007199254740992
+            minimum: 0
+          - type: 'null'
+          description: Only those with a lower id
+          title: Before
+        description: Only those with a lower id
+      - name: changed_after
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: integer
+            maximum: 9007199254740992
+            minimum: 0
+          - type: 'null'
+          description: Only those with a higher `change`, in its order
+          title: Changed After
+        description: Only those with a higher `change`, in its order
+      - name: limit
+        in: query
+        required: false
+        schema:
+          type: integer
+          maximum: 1000
+          minimum: 1
+          default: 100
+          title: Limit
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/IncidentPage'
+        '401':
+          description: UNAUTHORIZED
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '403':
+          description: FORBIDDEN
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '503':
+          description: SERVICE_UNAVAILABLE
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '422':
+          description: UNPROCESSABLE_ENTITY
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+  /incidents/{incident_id}:
+    get:
+      tags:
+      - incidents
+      summary: Get Incident
+      description: Show an incident, with the scores and offsets of the owner's packets and of the other radio's over time.
+      operationId: get_incident
+      security:
+      - key:
+        - read
+      parameters:
+      - name: incident_id
+        in: path
+        required: true
+        schema:
+          type: integer
+          maximum: 9007199254740992
+          minimum: 0
+          title: Incident Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/IncidentDetail'
+        '401':
+          description: UNAUTHORIZED
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '403':
+          description: FORBIDDEN
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '503':
+          description: SERVICE_UNAVAILABLE
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '404':
+          description: NOT_FOUND
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '422':
+          description: UNPROCESSABLE_ENTITY
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+    patch:
+      tags:
+      - incidents
+      summary: Triage Incident
+      description: Acknowledge, mute, resolve or reopen an incident.
+      operationId: triage_incident
+      security:
+      - key:
+        - admin
+      parameters:
+      - name: incident_id
+        in: path
+        required: true
+        schema:
+          type: integer
+          maximum: 9007199254740992
+          minimum: 0
+          title: Incident Id
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Triage'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/IncidentDetail'
+        '401':
+          description: UNAUTHORIZED
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '403':
+          description: FORBIDDEN
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '503':
+          description: SERVICE_UNAVAILABLE
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '400':
+          description: BAD_REQUEST
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '413':
+          description: REQUEST_ENTITY_TOO_LARGE
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '415':
+          description: UNSUPPORTED_MEDIA_TYPE
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '422':
+          description: UNPROCESSABLE_ENTITY
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '404':
+          description: NOT_FOUND
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '409':
+          description: CONFLICT
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+  /survey:
+    get:
+      tags:
+      - incidents
+      summary: Survey Fleet
+      description: Say which devices each receiver hears well enough to protect, and how many false alarms a day to expect.
+      operationId: survey_fleet
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Survey'
+        '401':
+          description: UNAUTHORIZED
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '403':
+          description: FORBIDDEN
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '503':
+          description: SERVICE_UNAVAILABLE
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+      security:
+      - key:
+        - read
+  /learning:
+    get:
+      tags:
+      - learning
+      summary: Show Learning
+      description: Show the latest period's progress, and what became of each device.
+      operationId: show_learning
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Period'
+        '401':
+          description: UNAUTHORIZED
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '403':
+          description: FORBIDDEN
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '503':
+          description: SERVICE_UNAVAILABLE
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '404':
+          description: NOT_FOUND
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+      security:
+      - key:
+        - read
+    post:
+      tags:
+      - learning
+      summary: Start Learning
+      description: Open a period in which decoded frames from the listed addresses are held, and at whose end they are enrolled.
+      operationId: start_learning
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Inventory'
+        required: true
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Period'
+        '401':
+          description: UNAUTHORIZED
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '403':
+          description: FORBIDDEN
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '503':
+          description: SERVICE_UNAVAILABLE
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '400':
+          description: BAD_REQUEST
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '413':
+          description: REQUEST_ENTITY_TOO_LARGE
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '415':
+          description: UNSUPPORTED_MEDIA_TYPE
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '422':
+          description: UNPROCESSABLE_ENTITY
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '409':
+          description: CONFLICT
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+      security:
+      - key:
+        - admin
+    delete:
+      tags:
+      - learning
+      summary: Cancel Learning
+      description: End the period, and erase what it holds.
+      operationId: cancel_learning
+      responses:
+        '204':
+          description: Successful Response
+        '401':
+          description: UNAUTHORIZED
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '403':
+          description: FORBIDDEN
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '503':
+          description: SERVICE_UNAVAILABLE
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+      security:
+      - key:
+        - admin
+  /learning/finish:
+    post:
+      tags:
+      - learning
+      summary: Finish Learning
+      description: End the period now, and enrol what it has heard.
+      operationId: finish_learning
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Period'
+        '401':
+          description: UNAUTHORIZED
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '403':
+          description: FORBIDDEN
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '503':
+          description: SERVICE_UNAVAILABLE
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '404':
+          description: NOT_FOUND
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+      security:
+      - key:
+        - admin
   /strangers:
     get:
       tags:
       - gallery
       summary: List Strangers
-      description: Group the last 2,000 bursts that this worker rejected as unknown by transmitter, busiest first.
+      description: Group the stored bursts that no enrolment knows by transmitter, busiest first.
       operationId: list_strangers
       responses:
         '200':
@@ -1530,13 +2155,99 @@ paths:
                 $ref: '#/components/schemas/ProblemDocument'
       security:
       - key:
+        - read
+  /strangers/{stranger_id}/enroll:
+    post:
+      tags:
+      - gallery
+      summary: Enroll Stranger
+      description: Enrol a stranger from its stored bursts.
+      operationId: enroll_stranger
+      security:
+      - key:
         - admin
+      parameters:
+      - name: stranger_id
+        in: path
+        required: true
+        schema:
+          type: integer
+          maximum: 9007199254740992
+          minimum: 0
+          title: Stranger Id
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Adoption'
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DeviceDetail'
+        '401':
+          description: UNAUTHORIZED
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '403':
+          description: FORBIDDEN
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '503':
+          description: SERVICE_UNAVAILABLE
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '400':
+          description: BAD_REQUEST
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '413':
+          description: REQUEST_ENTITY_TOO_LARGE
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '415':
+          description: UNSUPPORTED_MEDIA_TYPE
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '422':
+          description: UNPROCESSABLE_ENTITY
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '404':
+          description: NOT_FOUND
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '409':
+          description: CONFLICT
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
   /receivers:
     get:
       tags:
       - gallery
       summary: List Receivers
-      description: List each receiver and radio setting that has enrolments, what it can recognise, and its tracked offset.
+      description: List what each receiver can recognise under each radio setting, and the state of each that sends traffic.
       operationId: list_receivers
       responses:
         '200':
@@ -1565,7 +2276,7 @@ paths:
                 $ref: '#/components/schemas/ProblemDocument'
       security:
       - key:
-        - admin
+        - read
   /gallery/map:
     get:
       tags:
@@ -1654,7 +2365,7 @@ paths:
       operationId: list_events
       security:
       - key:
-        - admin
+        - read
       parameters:
       - name: kind
         in: query
@@ -1667,6 +2378,11 @@ paths:
             - device_revoked
             - device_reinstated
             - device_deleted
+            - enrolment_undone
+            - incident_triaged
+            - learning_started
+            - learning_updated
+            - learning_ended
             - key_created
             - key_revoked
             - model_promoted
@@ -1828,7 +2544,7 @@ paths:
                 $ref: '#/components/schemas/ProblemDocument'
       security:
       - key:
-        - admin
+        - read
   /models/promote:
     post:
       tags:
@@ -2212,6 +2928,24 @@ paths:
                 type: string
 components:
   schemas:
+    Adoption:
+      properties:
+        device_id:
+          type: string
+          maxLength: 128
+          pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          title: Device Id
+          description: Created if it is new
+        force:
+          type: boolean
+          title: Force
+          description: Enrol despite a conflict
+          default: false
+      additionalProperties: false
+      type: object
+      required:
+      - device_id
+      title: Adoption
     Bandwidth:
       type: integer
       enum:
@@ -2355,6 +3089,28 @@ components:
       - look_alikes
       - notes
       title: ContextCheck
+    Coverage:
+      properties:
+        receiver:
+          type: string
+          title: Receiver
+        devices:
+          type: integer
+          title: Devices
+          description: That it has enrolled
+        protected:
+          type: integer
+          title: Protected
+        bursts:
+          type: integer
+          title: Bursts
+      type: object
+      required:
+      - receiver
+      - devices
+      - protected
+      - bursts
+      title: Coverage
     Device:
       properties:
         device_id:
@@ -2703,6 +3459,11 @@ components:
             - device_revoked
             - device_reinstated
             - device_deleted
+            - enrolment_undone
+            - incident_triaged
+            - learning_started
+            - learning_updated
+            - learning_ended
             - key_created
             - key_revoked
             - model_promoted
@@ -2838,6 +3599,351 @@ components:
           default: ok
       type: object
       title: Health
+    Hearing:
+      properties:
+        receiver:
+          type: string
+          title: Receiver
+        snr_db:
+          type: number
+          title: Snr Db
+        cfo_hz:
+          type: number
+          title: Cfo Hz
+        drift_ppm:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Drift Ppm
+          description: From the owner's template
+        score:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Score
+          description: The hardware's, against the owner; null if it was not judged
+        fault:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Fault
+          description: Why it was not
+      type: object
+      required:
+      - receiver
+      - snr_db
+      - cfo_hz
+      - drift_ppm
+      - score
+      - fault
+      title: Hearing
+      description: One receiver's part in a packet.
+    Incident:
+      properties:
+        id:
+          type: integer
+          title: Id
+        kind:
+          type: string
+          enum:
+          - spoofing
+          - radio_changed
+          - revoked_active
+          - frames_unjudged
+          - device_silent
+          - receiver_silent
+          - receiver_changed
+          title: Kind
+        state:
+          type: string
+          enum:
+          - open
+          - acknowledged
+          - muted
+          - resolved
+          title: State
+          default: open
+        resolution:
+          anyOf:
+          - type: string
+            enum:
+            - attack
+            - genuine
+            - replaced
+            - dismissed
+            - heard_again
+            - receiver
+            - readdressed
+            - deleted
+          - type: 'null'
+          title: Resolution
+        device_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Device Id
+          description: Null if it is about a receiver
+        protocol:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Protocol
+        addresses:
+          items:
+            type: string
+          type: array
+          title: Addresses
+          description: That its packets bore
+          default: []
+        receivers:
+          items:
+            type: string
+          type: array
+          title: Receivers
+        since:
+          type: string
+          format: date-time
+          title: Since
+          description: When its first packet was captured; for a silence, the last before it
+        opened_at:
+          type: string
+          format: date-time
+          title: Opened At
+          description: When the packet that raised it was captured, or the silence grew too long
+        last_at:
+          type: string
+          format: date-time
+          title: Last At
+        bursts:
+          type: integer
+          title: Bursts
+          description: Its packets, each counted once however many receivers heard it
+          default: 0
+        evidence:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Evidence
+          description: The strongest so far, for another radio; it opens near 1
+        owner_heard:
+          type: boolean
+          title: Owner Heard
+          description: The enrolled radio has also sent since it began
+          default: false
+        detail:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Detail
+          description: Why the frames cannot be judged, or how the receiver changed
+        note:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Note
+          description: The operator's
+        enrolments:
+          items:
+            type: string
+          type: array
+          title: Enrolments
+          description: That its resolution made; opening it again undoes them
+          default: []
+        retired:
+          items:
+            type: string
+          type: array
+          title: Retired
+          description: The enrolments that its resolution retired
+          default: []
+        change:
+          type: integer
+          title: Change
+          description: Rises when it opens or its kind or state changes; see `changed_after`
+          default: 0
+        summary:
+          type: string
+          title: Summary
+          description: One sentence for an operator
+          readOnly: true
+      type: object
+      required:
+      - id
+      - kind
+      - receivers
+      - since
+      - opened_at
+      - last_at
+      - summary
+      title: Incident
+    IncidentDetail:
+      properties:
+        id:
+          type: integer
+          title: Id
+        kind:
+          type: string
+          enum:
+          - spoofing
+          - radio_changed
+          - revoked_active
+          - frames_unjudged
+          - device_silent
+          - receiver_silent
+          - receiver_changed
+          title: Kind
+        state:
+          type: string
+          enum:
+          - open
+          - acknowledged
+          - muted
+          - resolved
+          title: State
+          default: open
+        resolution:
+          anyOf:
+          - type: string
+            enum:
+            - attack
+            - genuine
+            - replaced
+            - dismissed
+            - heard_again
+            - receiver
+            - readdressed
+            - deleted
+          - type: 'null'
+          title: Resolution
+        device_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Device Id
+          description: Null if it is about a receiver
+        protocol:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Protocol
+        addresses:
+          items:
+            type: string
+          type: array
+          title: Addresses
+          description: That its packets bore
+          default: []
+        receivers:
+          items:
+            type: string
+          type: array
+          title: Receivers
+        since:
+          type: string
+          format: date-time
+          title: Since
+          description: When its first packet was captured; for a silence, the last before it
+        opened_at:
+          type: string
+          format: date-time
+          title: Opened At
+          description: When the packet that raised it was captured, or the silence grew too long
+        last_at:
+          type: string
+          format: date-time
+          title: Last At
+        bursts:
+          type: integer
+          title: Bursts
+          description: Its packets, each counted once however many receivers heard it
+          default: 0
+        evidence:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Evidence
+          description: The strongest so far, for another radio; it opens near 1
+        owner_heard:
+          type: boolean
+          title: Owner Heard
+          description: The enrolled radio has also sent since it began
+          default: false
+        detail:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Detail
+          description: Why the frames cannot be judged, or how the receiver changed
+        note:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Note
+          description: The operator's
+        enrolments:
+          items:
+            type: string
+          type: array
+          title: Enrolments
+          description: That its resolution made; opening it again undoes them
+          default: []
+        retired:
+          items:
+            type: string
+          type: array
+          title: Retired
+          description: The enrolments that its resolution retired
+          default: []
+        change:
+          type: integer
+          title: Change
+          description: Rises when it opens or its kind or state changes; see `changed_after`
+          default: 0
+        trail:
+          items:
+            $ref: '#/components/schemas/Point'
+          type: array
+          title: Trail
+          description: The first and the latest 100 packets around it, in order of time
+        stored_bursts:
+          type: integer
+          title: Stored Bursts
+          description: How many receptions' preambles it keeps
+        summary:
+          type: string
+          title: Summary
+          description: One sentence for an operator
+          readOnly: true
+      type: object
+      required:
+      - id
+      - kind
+      - receivers
+      - since
+      - opened_at
+      - last_at
+      - trail
+      - stored_bursts
+      - summary
+      title: IncidentDetail
+    IncidentPage:
+      properties:
+        incidents:
+          items:
+            $ref: '#/components/schemas/Incident'
+          type: array
+          title: Incidents
+        next:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Next
+          description: 'On a full page: the next one''s `before`, or its `changed_after` if that was given'
+      type: object
+      required:
+      - incidents
+      - next
+      title: IncidentPage
     Inspection:
       properties:
         settings:
@@ -2877,6 +3983,27 @@ components:
       - causes
       - spectrogram
       title: Inspection
+    Inventory:
+      properties:
+        days:
+          type: number
+          maximum: 30.0
+          exclusiveMinimum: 0.0
+          title: Days
+          description: Of traffic, by its capture times; or by the clock, if sooner
+        devices:
+          items:
+            $ref: '#/components/schemas/Listed'
+          type: array
+          maxItems: 20000
+          minItems: 1
+          title: Devices
+      additionalProperties: false
+      type: object
+      required:
+      - days
+      - devices
+      title: Inventory
     Key:
       properties:
         name:
@@ -2891,9 +4018,11 @@ components:
             enum:
             - identify
             - enroll
+            - read
+            - addresses
             - admin
           type: array
-          maxItems: 3
+          maxItems: 5
           minItems: 1
           title: Scopes
           description: '`admin` includes the others'
@@ -2933,9 +4062,11 @@ components:
             enum:
             - identify
             - enroll
+            - read
+            - addresses
             - admin
           type: array
-          maxItems: 3
+          maxItems: 5
           minItems: 1
           title: Scopes
           description: '`admin` includes the others'
@@ -2956,6 +4087,106 @@ components:
       required:
       - keys
       title: Keys
+    Learner:
+      properties:
+        device_id:
+          type: string
+          title: Device Id
+        state:
+          type: string
+          enum:
+          - listening
+          - enrolled
+          - flagged
+          - too_few
+          - unheard
+          title: State
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reason
+          description: Why it was not enrolled
+        addresses:
+          items:
+            type: string
+          type: array
+          title: Addresses
+        bursts:
+          type: integer
+          title: Bursts
+          description: Held so far, from all receivers
+      type: object
+      required:
+      - device_id
+      - state
+      - reason
+      - addresses
+      - bursts
+      title: Learner
+    Link:
+      properties:
+        receiver:
+          type: string
+          title: Receiver
+        bursts:
+          type: integer
+          title: Bursts
+          description: That it enrolled
+        snr_db:
+          type: number
+          title: Snr Db
+          description: Of a typical one
+        packets_needed:
+          type: integer
+          title: Packets Needed
+          description: About how many, as strong as the device's own, give another radio away
+        protected:
+          type: boolean
+          title: Protected
+          description: By this receiver alone
+      type: object
+      required:
+      - receiver
+      - bursts
+      - snr_db
+      - packets_needed
+      - protected
+      title: Link
+    Listed:
+      properties:
+        device_id:
+          anyOf:
+          - type: string
+            maxLength: 128
+            pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
+          - type: 'null'
+          title: Device Id
+          description: By default the owner of one of the addresses, or else the first of them
+        addresses:
+          items:
+            type: string
+            maxLength: 32
+          type: array
+          maxItems: 64
+          minItems: 1
+          title: Addresses
+        labels:
+          additionalProperties:
+            type: string
+            maxLength: 1024
+          propertyNames:
+            maxLength: 128
+            minLength: 1
+          type: object
+          maxProperties: 32
+          title: Labels
+          default: {}
+      additionalProperties: false
+      type: object
+      required:
+      - addresses
+      title: Listed
     LookAlike:
       properties:
         device_id:
@@ -3072,6 +4303,44 @@ components:
       required:
       - models
       title: Models
+    Move:
+      properties:
+        address:
+          type: string
+          maxLength: 32
+          title: Address
+          description: The one that moves, such as a DevAddr
+        to:
+          anyOf:
+          - type: string
+            maxLength: 32
+          - type: 'null'
+          title: To
+          description: A lasting address of the device that has it now, such as its DevEUI
+      additionalProperties: false
+      type: object
+      required:
+      - address
+      - to
+      title: Move
+    Moved:
+      properties:
+        device_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Device Id
+          description: Its owner now; null if no device has the lasting address
+        taken_from:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Taken From
+      type: object
+      required:
+      - device_id
+      - taken_from
+      title: Moved
     NewKey:
       properties:
         name:
@@ -3086,9 +4355,11 @@ components:
             enum:
             - identify
             - enroll
+            - read
+            - addresses
             - admin
           type: array
-          maxItems: 3
+          maxItems: 5
           minItems: 1
           title: Scopes
           description: '`admin` includes the others'
@@ -3133,6 +4404,106 @@ components:
       - carrier_offset
       title: Parts
       description: Of one score.
+    Period:
+      properties:
+        state:
+          type: string
+          enum:
+          - listening
+          - enrolling
+          - finished
+          - cancelled
+          title: State
+        days:
+          type: number
+          title: Days
+        started_at:
+          type: string
+          format: date-time
+          title: Started At
+        ends_by:
+          type: string
+          format: date-time
+          title: Ends By
+          description: A replayed archive ends it sooner
+        ended_at:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          title: Ended At
+        progress:
+          type: number
+          title: Progress
+          description: From 0 to 1
+        heard:
+          type: integer
+          title: Heard
+          description: How many of the devices have been
+        devices:
+          items:
+            $ref: '#/components/schemas/Learner'
+          type: array
+          title: Devices
+      type: object
+      required:
+      - state
+      - days
+      - started_at
+      - ends_by
+      - ended_at
+      - progress
+      - heard
+      - devices
+      title: Period
+    Point:
+      properties:
+        id:
+          type: integer
+          title: Id
+        time:
+          type: string
+          format: date-time
+          title: Time
+        sender:
+          type: string
+          enum:
+          - owner
+          - other
+          title: Sender
+          description: '`other` if it is one of the incident''s packets'
+        score:
+          anyOf:
+          - type: number
+          - type: 'null'
+          title: Score
+          description: Summed over the receivers; under 0, it is likelier a stranger's
+        address:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Address
+        frame_counter:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Frame Counter
+        heard:
+          items:
+            $ref: '#/components/schemas/Hearing'
+          type: array
+          title: Heard
+      type: object
+      required:
+      - id
+      - time
+      - sender
+      - score
+      - address
+      - frame_counter
+      - heard
+      title: Point
+      description: One packet from the device's address.
     Promotion:
       properties:
         name:
@@ -3345,9 +4716,15 @@ components:
             $ref: '#/components/schemas/Receiver'
           type: array
           title: Receivers
+        sensors:
+          items:
+            $ref: '#/components/schemas/Sensor'
+          type: array
+          title: Sensors
       type: object
       required:
       - receivers
+      - sensors
       title: Receivers
     Rollback:
       properties:
@@ -3362,6 +4739,47 @@ components:
       required:
       - protocol
       title: Rollback
+    Sensor:
+      properties:
+        receiver:
+          type: string
+          title: Receiver
+        state:
+          type: string
+          enum:
+          - ok
+          - silent
+          - changed
+          title: State
+        incident_id:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Incident Id
+          description: The unresolved incident behind that state
+        bursts:
+          type: integer
+          title: Bursts
+        last_heard:
+          type: string
+          format: date-time
+          title: Last Heard
+          description: By its own capture times
+        last_received:
+          type: string
+          format: date-time
+          title: Last Received
+          description: By the service's clock
+      type: object
+      required:
+      - receiver
+      - state
+      - incident_id
+      - bursts
+      - last_heard
+      - last_received
+      title: Sensor
+      description: A receiver that has sent bursts for a verdict, whether or not anything is enrolled on it.
     Spectrogram:
       properties:
         first_sample:
@@ -3390,6 +4808,10 @@ components:
       title: Spectrogram
     Stranger:
       properties:
+        id:
+          type: integer
+          title: Id
+          description: That of its earliest stored burst; the id of any of them names it
         protocol:
           type: string
           title: Protocol
@@ -3402,6 +4824,7 @@ components:
         bursts:
           type: integer
           title: Bursts
+          description: That are stored
         first_seen:
           type: string
           format: date-time
@@ -3416,6 +4839,18 @@ components:
         snr_db:
           type: number
           title: Snr Db
+        addresses:
+          items:
+            type: string
+          type: array
+          title: Addresses
+          description: That its frames bore
+        spoofs:
+          items:
+            type: string
+          type: array
+          title: Spoofs
+          description: The devices that own any of those
         nearest:
           anyOf:
           - $ref: '#/components/schemas/Candidate'
@@ -3423,6 +4858,7 @@ components:
           description: The first candidate of its middling burst, by score
       type: object
       required:
+      - id
       - protocol
       - receiver
       - setting
@@ -3431,6 +4867,8 @@ components:
       - last_seen
       - cfo_hz
       - snr_db
+      - addresses
+      - spoofs
       - nearest
       title: Stranger
     Strangers:
@@ -3444,6 +4882,82 @@ components:
       required:
       - strangers
       title: Strangers
+    Survey:
+      properties:
+        protected:
+          type: integer
+          title: Protected
+        false_alarms_per_day:
+          type: number
+          title: False Alarms Per Day
+          description: '`spoofing` or `radio_changed` incidents, on the protected devices'
+        basis:
+          type: string
+          enum:
+          - design
+          - traffic
+          title: Basis
+          description: The rate that the test is set for, or this fleet's own
+        device_days:
+          type: integer
+          title: Device Days
+          description: Of traffic behind that figure
+        receivers:
+          items:
+            $ref: '#/components/schemas/Coverage'
+          type: array
+          title: Receivers
+        devices:
+          items:
+            $ref: '#/components/schemas/Surveyed'
+          type: array
+          title: Devices
+      type: object
+      required:
+      - protected
+      - false_alarms_per_day
+      - basis
+      - device_days
+      - receivers
+      - devices
+      title: Survey
+    Surveyed:
+      properties:
+        device_id:
+          type: string
+          title: Device Id
+        protocol:
+          type: string
+          title: Protocol
+        protected:
+          type: boolean
+          title: Protected
+          description: By all of its receivers together
+        reason:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Reason
+          description: Why not
+        packets_needed:
+          anyOf:
+          - type: integer
+          - type: 'null'
+          title: Packets Needed
+        links:
+          items:
+            $ref: '#/components/schemas/Link'
+          type: array
+          title: Links
+      type: object
+      required:
+      - device_id
+      - protocol
+      - protected
+      - reason
+      - packets_needed
+      - links
+      title: Surveyed
     TemplateSummary:
       properties:
         protocol:
@@ -3498,6 +5012,45 @@ components:
       - days
       title: TemplateSummary
       description: What is known of a device under one receiver and radio setting.
+    Triage:
+      properties:
+        state:
+          anyOf:
+          - type: string
+            enum:
+            - open
+            - acknowledged
+            - muted
+            - resolved
+          - type: 'null'
+          title: State
+          description: '`open` on a resolved incident undoes whatever that enrolled'
+        resolution:
+          anyOf:
+          - type: string
+            enum:
+            - attack
+            - genuine
+            - replaced
+            - dismissed
+          - type: 'null'
+          title: Resolution
+          description: Resolves it. `genuine` adds its bursts to the device; `replaced` makes them its new radio
+        note:
+          anyOf:
+          - type: string
+            maxLength: 1024
+            pattern: ^[^\x00]*$
+          - type: 'null'
+          title: Note
+        force:
+          type: boolean
+          title: Force
+          description: Enrol its bursts despite a conflict
+          default: false
+      additionalProperties: false
+      type: object
+      title: Triage
     Verdict:
       properties:
         decision:

@@ -80,6 +80,50 @@ class Client(Calls):
     def models(self) -> list[Json]:
         return self._connection.call("GET", "/models")["models"]
 
+    def undo_enrolment(self, device_id: str, enrolment_id: str) -> None:
+        """Erase one of the `enrolments` that `device` lists."""
+        self._connection.call(
+            "DELETE", f"{_device_path(device_id)}/enrolments/{quote(enrolment_id, safe='').replace('.', '_')}"
+        )
+
+    def move_address(self, address: str, to: str | None) -> Json:
+        """Give `address` to the device that owns the lasting address `to`, or with None to nobody."""
+        return self._connection.call("POST", "/addresses/move", body={"address": address, "to": to})
+
+    def incidents(self, **filters: object) -> list[Json]:
+        """Return one page, newest first; the filters are those of `GET /incidents`."""
+        return self._connection.call("GET", "/incidents", filters)["incidents"]
+
+    def incident(self, incident_id: int) -> Json:
+        return self._connection.call("GET", f"/incidents/{incident_id:d}")
+
+    def update_incident(self, incident_id: int, **step: object) -> Json:
+        """step: `state`, `resolution`, `note` and `force`."""
+        return self._connection.call("PATCH", f"/incidents/{incident_id:d}", body=step)
+
+    def strangers(self) -> list[Json]:
+        return self._connection.call("GET", "/strangers")["strangers"]
+
+    def enroll_stranger(self, stranger_id: int, device_id: str, *, force: bool = False) -> Json:
+        body = {"device_id": device_id, "force": force}
+        return self._connection.call("POST", f"/strangers/{stranger_id:d}/enroll", body=body)
+
+    def learn(self, devices: Sequence[Mapping[str, object]], days: float) -> Json:
+        """Open a learning period. Each device has `addresses`, and may have a `device_id` and `labels`."""
+        return self._connection.call("POST", "/learning", body={"days": days, "devices": list(map(dict, devices))})
+
+    def learning(self) -> Json:
+        return self._connection.call("GET", "/learning")
+
+    def finish_learning(self) -> Json:
+        return self._connection.call("POST", "/learning/finish")
+
+    def cancel_learning(self) -> None:
+        self._connection.call("DELETE", "/learning")
+
+    def survey(self) -> Json:
+        return self._connection.call("GET", "/survey")
+
     def _check_ready(self) -> None:
         self._connection.call("GET", "/healthz")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import count
 from statistics import median
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rffi.client import Client
 from rffi.sources import Body
@@ -58,15 +58,16 @@ class Spoofing(NamedTuple):
     spoofer: str
     genuine_accepted: int
     caught: int
+    incidents: list[dict[str, Any]]
 
     def summary(self) -> str:
         return (
             f"{self.protocol} (simulated): {self.spoofer} sent {PROBE_PACKETS} frames from {self.address}, the address "
             f"of {self.owner}: {self.caught} caught; {self.genuine_accepted} of its owner's {PROBE_PACKETS} accepted"
-        )
+        ) + "".join(f"\n  incident {one['id']}, {one['kind']}: {one['summary']}" for one in self.incidents)
 
     def works(self) -> bool:
-        return self.caught >= LEAST_CAUGHT * PROBE_PACKETS
+        return self.caught >= LEAST_CAUGHT * PROBE_PACKETS and [one["kind"] for one in self.incidents] == ["spoofing"]
 
 
 class Fleet:
@@ -124,7 +125,8 @@ class Fleet:
         genuine, forged = (self.send_frames(client, sender, 0, day, PROBE_PACKETS) for sender in (0, DEVICES))
         accepted = sum(verdict["decision"] == "accept" for verdict in genuine)
         caught = sum(verdict["reason"] == "claim_mismatch" for verdict in forged)
-        return Spoofing(self.protocol, self.scene.address(0), self.name(0), self.name(DEVICES), accepted, caught)
+        names, incidents = (self.name(0), self.name(DEVICES)), client.incidents(device_id=self.name(0))
+        return Spoofing(self.protocol, self.scene.address(0), *names, accepted, caught, incidents)
 
 
 def keep_talking(client: Client, fleets: list[Fleet]) -> None:

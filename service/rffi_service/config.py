@@ -1,9 +1,12 @@
 """The service's settings: each comes from a flag, or else from the variable `RFFI_<NAME>`."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, FilePath, SecretStr, ValidationError
+import httpx
+from pydantic import Field, FilePath, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from rffi_inference.runtime import Provider
@@ -12,6 +15,7 @@ from rffi_radio.checks.validation import first_fault
 MEGABYTE = 1 << 20
 # Of each kind, for each device. At under a kilobyte each, a flood about one device then holds less than 3 MB.
 KEEP_EVIDENCE = 1000
+WEBHOOK_SECRET = r"(whsec_)?([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2,3}={0,2})?"
 
 
 class Config(BaseSettings):
@@ -42,6 +46,27 @@ class Config(BaseSettings):
     keep_verdicts: int = Field(default=200_000, ge=1)
     keep_verdict_days: float = Field(default=30, gt=0)
     keep_evidence: int = Field(default=KEEP_EVIDENCE, ge=2)
+    keep_strangers: int = Field(default=2000, ge=0, le=20_000)
+
+    webhook_url: SecretStr | None = None
+    webhook_secret: SecretStr | None = Field(default=None, validate_default=True)
+
+    @field_validator("webhook_url")
+    @classmethod
+    def _is_http(cls, url: SecretStr | None) -> SecretStr | None:
+        with suppress(httpx.InvalidURL):
+            if url is None or ((parts := httpx.URL(url.get_secret_value())).scheme in ("http", "https") and parts.host):
+                return url
+        raise ValueError("must look like https://HOST/PATH")
+
+    @field_validator("webhook_secret")
+    @classmethod
+    def _can_sign(cls, secret: SecretStr | None, given: ValidationInfo) -> SecretStr | None:
+        if given.data.get("webhook_url") and not re.fullmatch(
+            WEBHOOK_SECRET, secret.get_secret_value() if secret else ""
+        ):
+            raise ValueError("must be whsec_ and 24 or more random bytes in base64: whsec_$(openssl rand -base64 32)")
+        return secret
 
     @classmethod
     def load(cls, **flags: Any) -> Self:

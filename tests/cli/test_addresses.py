@@ -87,7 +87,10 @@ def test_frames_at_once_on_two_channels_and_spreading_factors(client):
 )
 def test_an_inventory_as_people_save_it(tmp_path, text):
     (path := tmp_path / "fleet.csv").write_bytes(text.encode())
-    assert read_inventory(path) == {"26011f3a": "meter-1", "70b3d57ed0001234": "meter-1"}
+    assert {address: listed.device_id for address, listed in read_inventory(path).items()} == {
+        "26011f3a": "meter-1",
+        "70b3d57ed0001234": "meter-1",
+    }
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ from rffi_service.database.engine import Database
 from tests.service.harness import Api
 
 FOLDERS = Path(__file__).with_name("formats")
+RELEASED = sorted(int(folder.name) for folder in FOLDERS.iterdir())
 SENSOR_KEY = "a-sensor-key-in-the-stored-folders"
 RADIOS = {
     "door": {"protocol": "wifi", "sample_rate": 20e6, "datatype": "ci16_le"},
@@ -55,7 +56,7 @@ def outcomes(api, folder):
     }
 
 
-@pytest.mark.parametrize("version", range(1, int(tables.FORMAT_VERSION) + 1))
+@pytest.mark.parametrize("version", RELEASED)
 @pytest.mark.parametrize("stored", ["database", "backup"])
 def test_what_was_stored_opens(serve, tmp_path, version, stored):
     folder = FOLDERS / str(version)
@@ -90,9 +91,10 @@ def rows_of(connection, schema):
     }
 
 
+@pytest.mark.parametrize("version", RELEASED)
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
-def test_migrating_format_1_keeps_every_row(request, tmp_path, kind):
-    folder, schema = shutil.copytree(FOLDERS / "1", tmp_path / "data"), sa.MetaData()
+def test_migrating_keeps_every_row(request, tmp_path, kind, version):
+    folder, schema = shutil.copytree(FOLDERS / str(version), tmp_path / "data"), sa.MetaData()
     with closing(Database.sqlite(folder / "rffi.db")) as stored, stored.read() as connection:
         schema.reflect(connection)
         before = rows_of(connection, schema)
@@ -102,7 +104,7 @@ def test_migrating_format_1_keeps_every_row(request, tmp_path, kind):
             with database.write() as connection:
                 alembic = AlembicConfig(attributes={"connection": connection})
                 alembic.set_main_option("script_location", "rffi_service.database:migrations")
-                command.upgrade(alembic, "1")
+                command.upgrade(alembic, str(version))
                 connection.execute(sa.delete(schema.tables["state"]))
                 for name, rows in before.items():
                     for row in rows:
@@ -111,7 +113,9 @@ def test_migrating_format_1_keeps_every_row(request, tmp_path, kind):
         with database.read() as connection:
             after = rows_of(connection, schema)
             retired = connection.scalars(sa.select(tables.enrolments.c.retired)).all()
-    assert before["fingerprints"] and after == before | {"fingerprints": []}  # a cache, whose layout changed
+    assert before["fingerprints"] and after == before | (
+        {"fingerprints": []} if version == 1 else {}
+    )  # its layout changed
     assert len(before["bursts"]) > 60
     assert retired == [None] * len(RADIOS)
 

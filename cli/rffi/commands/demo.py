@@ -17,7 +17,7 @@ def demo(
         bool, typer.Option("--keep-running", help="Stay up afterwards, with simulated traffic, until Ctrl-C")
     ] = False,
 ) -> None:
-    """Enrol simulated devices in a throwaway service, identify them on another day, and catch a spoofer."""
+    """Enrol simulated devices in a throwaway service, identify them on another day, and report a spoofer."""
     from rffi.demonstration import DEVICES, ENROLMENT_DAYS, HEADINGS, Fleet, keep_talking
     from rffi.throwaway import throwaway_service
     from rffi_store.store import PROTOCOLS

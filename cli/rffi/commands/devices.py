@@ -85,6 +85,28 @@ def show(client: "Client", device: Device, as_json: AsJson = False) -> None:
         ]
         say()
         print_table(("protocol", "receiver", "setting", "bursts", "whole frames", "days", "offset", "SNR"), rows)
+        enrolments = [
+            (
+                one["enrolment_id"],
+                _when(one["captured_at"]),
+                one["settings"]["receiver"],
+                one["bursts_used"],
+                one["retired"] and "retired",
+            )
+            for one in found["enrolments"]
+        ]
+        say()
+        print_table(("enrolment", "captured", "receiver", "bursts", ""), enrolments)
+
+
+@app.command()
+@with_client
+def undo(
+    client: "Client", device: Device, enrolment: Annotated[str, typer.Argument(help="As `show` lists it")]
+) -> None:
+    """Take back one enrolment, and erase its samples."""
+    client.undo_enrolment(device, enrolment)
+    say(f"undid {enrolment}")
 
 
 @app.command()

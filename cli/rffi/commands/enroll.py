@@ -13,6 +13,7 @@ from rffi.output import REASONS, note, plain, print_json, worded
 
 if TYPE_CHECKING:
     from rffi.client import Client, Enrolled, ServiceError
+    from rffi.inventory import Listed
     from rffi.sources import Body
     from rffi_radio.files import Capture
 
@@ -110,34 +111,53 @@ def _enroll_addresses(
             heard.add(address)
             for body in bodies:
                 try:
-                    enrolled = _enroll_address(client, address, owners[address] if owners else None, body, force)
+                    listed = owners[address] if owners else None
+                    lasting = listed.addresses[0] if listed and len(listed.addresses) > 1 else None
+                    enrolled = _enroll_address(client, address, listed and listed.device_id, body, force, lasting)
                     _report(enrolled, f"{address} in {capture.name}", as_json)
+                    if listed:
+                        _complete(client, enrolled["device_id"], listed)
                 except ServiceError as error:
                     if _ends_the_run(error):
                         raise
                     flagged.add(address)
                     note(plain(f"error: {address} in {capture.name}: {_flag(error, address, as_json)}"))
-    if unheard := sorted(set(owners or ()) - heard):
+    if unheard := sorted(address for address, listed in (owners or {}).items() if heard.isdisjoint(listed.addresses)):
         note(f"not heard, of the inventory's {len(owners or ())} addresses: {', '.join(unheard)}")
     note(f"{len(heard)} addresses heard, {len(flagged)} flagged" if heard else "no frame gave an address to enrol")
     if flagged or not heard:
         raise typer.Exit(1)
 
 
-def _enroll_address(client: "Client", address: str, device: str | None, body: "Body", force: bool) -> "Enrolled":
-    """With no device named, the bursts go to the address's owner, or else to a new device named after it."""
+def _complete(client: "Client", device_id: str, listed: "Listed") -> None:
+    """Keep what else the inventory says of a device: its DevEUI, and its name."""
+    from rffi.client import ServiceError
+
+    if len(listed.addresses) > 1 or listed.labels:
+        try:
+            device = client.device(device_id)
+            addresses = sorted({*device["addresses"], *listed.addresses})
+            client.update_device(device_id, addresses=addresses, labels=listed.labels | device["labels"])
+        except ServiceError as error:
+            note(plain(f"{device_id} did not get its name and other addresses: {error}"))
+
+
+def _enroll_address(
+    client: "Client", address: str, device: str | None, body: "Body", force: bool, lasting: str | None = None
+) -> "Enrolled":
+    """With no device named, the bursts go to the address's owner, or else to one named after it or its DevEUI."""
     from rffi.client import ServiceError
 
     # `force` would pass over a second radio, and which of the two is genuine is not for this command to guess.
     send = partial(client.enroll, source=body, address=address)
     try:
-        return send(device or address)
+        return send(device or lasting or address)
     except ServiceError as error:
         kind = error.problem.get("kind")
         if kind == "address_taken" and not device:
             return _enroll_address(client, address, error.problem["details"]["device_id"], body, force)
         if force and kind in ("matches_another_device", "differs_from_earlier", "not_comparable"):
-            return send(device or address, force=True)
+            return send(device or lasting or address, force=True)
         raise
 
 

@@ -28,7 +28,7 @@ def _transaction(data_dir: Path | None) -> Iterator["Connection"]:
 @app.command()
 def create(
     name: Annotated[str, typer.Argument(help="Who holds it, as events will show")],
-    scope: Annotated[list[str], typer.Option(help="identify, enroll or admin; may be repeated")] = ["identify"],  # noqa: B006
+    scope: Annotated[list[str], typer.Option(help="identify, enroll, read, addresses or admin")] = ["identify"],  # noqa: B006
     data_dir: DataDir = None,
     as_json: AsJson = False,
 ) -> None:

@@ -8,8 +8,10 @@ from sqlalchemy import Connection, RowMapping, Text, bindparam, cast, delete, fu
 
 from rffi_service.database.addresses import MOST_ADDRESSES, Address, read_addresses, set_addresses
 from rffi_service.database.events import Actor, ChangeKind, record_change
+from rffi_service.database.incidents import resolve_all
 from rffi_service.database.receivers import forget_untracked_offsets
 from rffi_service.database.tables import addresses, devices, enrolments
+from rffi_service.database.watch_tables import heard, learners
 from rffi_service.database.withdrawals import event_details, read_replacements
 from rffi_service.reporting.errors import NotFound
 
@@ -88,6 +90,9 @@ def delete_device(connection: Connection, actor: Actor, device_id: str) -> None:
     device = get_device(connection, device_id)
     details = event_details(read_replacements(connection, device_id))
     connection.execute(delete(devices).where(devices.c.device_id == device_id))
+    connection.execute(delete(heard).filter_by(learner=device_id))
+    connection.execute(delete(learners).filter_by(device_id=device_id))
+    resolve_all(connection, device_id, "deleted")
     if device["reference"]:
         forget_untracked_offsets(connection)
     record_change(connection, actor, "device_deleted", device_id, revoked=device["revoked"], **details)

@@ -25,7 +25,7 @@ from rffi_service.database.tables import bursts, devices, enrolments, fingerprin
 
 ENROLMENTS_AT_ONCE = 50
 
-_parse_settings = lru_cache(maxsize=1024)(RadioSettings.model_validate_json)
+parse_settings = lru_cache(maxsize=1024)(RadioSettings.model_validate_json)
 
 
 def device_exists(connection: Connection, device_id: str) -> bool:
@@ -126,7 +126,7 @@ def read_enrolments(
         else:
             prints = model.from_cache(np.frombuffer(row.data, "<f4").reshape(-1, row.width))
             times_s = np.frombuffer(row.times, "<f8")
-        context = context_of(_parse_settings(row.settings))
+        context = context_of(parse_settings(row.settings))
         if ppm := row.receiver_offset_ppm:
             prints = prints.without_drift(ppm, model.calibration.of(context.setting).carrier_hz)
         yield StoredEnrolment(
@@ -166,7 +166,7 @@ def _under(model: Model) -> Select[*tuple[Any, ...]]:
 def _recompute(connection: Connection, model: Model, enrolment_id: str, settings: str) -> Dated:
     query = select(bursts.c.samples, bursts.c.frame, func.coalesce(bursts.c.captured, enrolments.c.created))
     query = query.join_from(bursts, enrolments).where(bursts.c.enrolment_id == enrolment_id).order_by(bursts.c.position)
-    return refingerprint(model, list(map(StoredBurst._make, connection.execute(query))), _parse_settings(settings))
+    return refingerprint(model, list(map(StoredBurst._make, connection.execute(query))), parse_settings(settings))
 
 
 def _cache(connection: Connection, enrolment_id: str, checksum: str, dated: Dated) -> None:

@@ -23,6 +23,11 @@ ChangeKind = Literal[
     "device_revoked",
     "device_reinstated",
     "device_deleted",
+    "enrolment_undone",
+    "incident_triaged",
+    "learning_started",
+    "learning_updated",
+    "learning_ended",
     "key_created",
     "key_revoked",
     "model_promoted",
@@ -75,22 +80,42 @@ def record_change(
     connection: Connection, actor: Actor, kind: ChangeKind, device_id: str | None = None, **details: object
 ) -> None:
     """Call this in the transaction that makes the change: it is the audit record, and how workers learn of it."""
+    _record(connection, actor, kind, device_id, details, reload=True)
+
+
+def record_event(
+    connection: Connection, actor: Actor, kind: ChangeKind, device_id: str | None, **details: object
+) -> None:
+    """As `record_change`, for one that is in no worker's snapshot."""
+    _record(connection, actor, kind, device_id, details, reload=False)
+
+
+def _record(
+    connection: Connection,
+    actor: Actor,
+    kind: ChangeKind,
+    device_id: str | None,
+    details: dict[str, object],
+    reload: bool,
+) -> None:
     now = time.time()
-    counters = advance(connection, revisions=1, event_count=1)
+    counters = advance(connection, revisions=int(reload), event_count=1)
     who = {"actor": actor.name, "request_id": actor.request_id, "device_id": device_id}
     line = orjson.dumps({"time": now, "kind": kind, **who, "details": details}).decode()
     row = {"event_id": counters.last_event, "kind": kind, "first_time": now, "last_time": now, "lines": line}
-    connection.execute(insert(events), row | {"revision": counters.revision, "device_id": device_id})
+    connection.execute(
+        insert(events), row | {"revision": counters.revision if reload else None, "device_id": device_id}
+    )
 
 
 def devices_changed_since(revision: int) -> Select[Any]:
     return select(events.c.device_id).where(events.c.revision > revision, events.c.device_id.is_not(None))
 
 
-def keys_changed_since(connection: Connection, revision: int) -> bool:
-    return any(
-        k.startswith("key_") for k in connection.scalars(select(events.c.kind).where(events.c.revision > revision))
-    )
+def subjects_changed_since(connection: Connection, revision: int) -> set[str]:
+    """The first word of each change's kind, such as `key`."""
+    kinds = connection.scalars(select(events.c.kind).where(events.c.revision > revision))
+    return {kind.partition("_")[0] for kind in kinds}
 
 
 def append_verdicts(connection: Connection, verdicts: Sequence[LoggedVerdict]) -> None:

@@ -15,8 +15,8 @@ from rffi_inference.verdict import Verdict, claim_outcome
 from rffi_service.database.tables import devices, events
 
 # Values of `events.kind`. A busy genuine device is narrowly refused every day, so those refusals are counted apart.
-KINDS = ("evidence_revoked", "evidence_mismatch", "evidence_marginal_mismatch")
-REASONS = ("claim_mismatch", "revoked")
+KINDS = ("evidence_revoked", "evidence_mismatch", "evidence_marginal_mismatch", "evidence_mixed")
+REASONS = ("claim_mismatch", "revoked", "mixed_transmitters")
 # Stands for every id that was never enrolled. They share one bound, since a client can make up any number of them.
 NOT_ENROLLED = ""
 IDS_PER_QUERY = 500
@@ -37,6 +37,8 @@ def kind_of(verdict: Verdict, device_id: str | None) -> str | None:
         return None
     if verdict["reason"] == "revoked":
         return "evidence_revoked"
+    if verdict["reason"] == "mixed_transmitters":  # under a claim, at least one of the radios was not the device
+        return "evidence_mixed" if device_id else None
     marginal = claim_outcome({**verdict, "claimed_address": None, "claimed_device": device_id}) == "marginal_mismatch"
     return "evidence_marginal_mismatch" if marginal else "evidence_mismatch"
 

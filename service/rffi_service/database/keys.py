@@ -16,7 +16,7 @@ from rffi_service.database.events import Actor, record_change
 from rffi_service.database.tables import keys
 from rffi_service.reporting.errors import NotFound
 
-Scope = Literal["identify", "enroll", "admin"]
+Scope = Literal["identify", "enroll", "read", "addresses", "admin"]
 LOOKUP_LENGTH = 16
 
 
@@ -24,7 +24,7 @@ class KeyRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     name: str = Field(pattern=NAME_PATTERN, max_length=128, description="Shown as the actor in events")
-    scopes: list[Scope] = Field(min_length=1, max_length=3, description="`admin` includes the others")
+    scopes: list[Scope] = Field(min_length=1, max_length=5, description="`admin` includes the others")
 
 
 class Key(KeyRequest):

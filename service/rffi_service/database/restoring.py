@@ -10,7 +10,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, bindparam, delete, func, insert, select, update
 
-from rffi_service.database import tables
+from rffi_service.database import tables, watch_tables
 from rffi_service.database.copying import copy_rows
 from rffi_service.database.events import Actor, record_change
 from rffi_service.database.receivers import forget_untracked_offsets
@@ -20,6 +20,7 @@ from rffi_service.database.withdrawals import apply_withdrawals, event_details, 
 # After a restore, ids go on from the clock's count of microseconds. No service logs a million events a second, so that
 # is above every id given before, even by a database that is lost. It stays under 2**53, for JavaScript, until 2255.
 IDS_PER_SECOND = 1_000_000
+WATCHED = ("heard", "tracks", "device_presence")  # rows that refer to devices, but to incidents and receivers too
 
 
 def restore_rows(saved: Connection, live: Connection, actor: Actor, file: str) -> None:
@@ -31,7 +32,9 @@ def restore_rows(saved: Connection, live: Connection, actor: Actor, file: str) -
     later = _later_radios_of_revoked(saved, live)
     _make_room_for_devices(saved, live)
     for table in tables.metadata.sorted_tables:
-        if table not in (events, devices) and not table.foreign_keys:
+        if table is watch_tables.outbox:  # what has happened is still to be told, and what was told is not told again
+            continue
+        if table.name in WATCHED or (table not in (events, devices) and not table.foreign_keys):
             live.execute(delete(table))
         copy_rows(saved, table, live, table)
     for table, rows in later:

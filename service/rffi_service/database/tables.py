@@ -16,7 +16,7 @@ from sqlalchemy import (
 )
 
 # The Alembic revision that these tables match.
-FORMAT_VERSION = "2"
+FORMAT_VERSION = "3"
 
 metadata = MetaData()
 
@@ -27,6 +27,7 @@ state = Table(
     Column("lineage", Text, primary_key=True),
     Column("revision", BigInteger, nullable=False),
     Column("last_event", BigInteger, nullable=False),
+    Column("last_burst", BigInteger, nullable=False, server_default="0"),  # of those in `watch_tables.heard`
 )
 
 devices = Table(

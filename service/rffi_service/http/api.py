@@ -18,10 +18,14 @@ from rffi_service.http.routes import (
     events,
     gallery,
     health,
+    incidents,
     inspection,
     keys,
+    learning,
     models,
     protocols,
+    receivers,
+    strangers,
     verdicts,
 )
 from rffi_service.state.worker import Worker
@@ -41,7 +45,8 @@ class Api(FastAPI):
             generate_unique_id_function=lambda route: route.name,
             exception_handlers=dict.fromkeys((*EXPECTED, Exception), _refuse),
         )
-        for module in (verdicts, enrolment, inspection, devices, gallery, events, models, protocols, keys):
+        of_fleet = devices, incidents, learning, strangers, receivers, gallery
+        for module in (verdicts, enrolment, inspection, *of_fleet, events, models, protocols, keys):
             self.include_router(module.router, responses=refusals(401, 403, 503))
         for module in (health, console):
             self.include_router(module.router)

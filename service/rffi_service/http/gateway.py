@@ -21,6 +21,7 @@ PUBLIC_PATHS = frozenset({"/healthz", "/readyz", "/metrics", "/openapi.json", *F
 DIRECT_ROUTES = {"/identify": identify, "/verify": verify, "/scan": scan}
 SAMPLE_PATHS = frozenset({*DIRECT_ROUTES, "/enroll", "/inspect"})
 MAX_OTHER_BODY_BYTES = 1 << 18
+MAX_INVENTORY_BYTES = 8 << 20
 
 
 class Gateway:
@@ -69,6 +70,8 @@ class Gateway:
         await self._api(call.scope, receive, reply.send)
 
     async def _read_small_body(self, call: Call) -> bytes:
+        if call.scope["path"] == "/learning" and "admin" in call.holder.scopes:
+            return bytes(await call.read(MAX_INVENTORY_BYTES))
         # Samples sent to a mistyped path are no matter of size.
         too_long = (call.length or 0) > MAX_OTHER_BODY_BYTES
         if too_long and all(route.matches(call.scope)[0] is Match.NONE for route in self._api.routes):

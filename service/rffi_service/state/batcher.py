@@ -5,16 +5,16 @@ A batch that goes to a GPU is waited for on a thread. The loop serves on, and wh
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from time import perf_counter
 from typing import NamedTuple
 
 from rffi_inference.model import Model
-from rffi_inference.pipeline import Question, answer
+from rffi_inference.pipeline import Answer, Question, answer
 from rffi_service.reporting.errors import Busy
-from rffi_service.state.event_log import EventLog, Origin
+from rffi_service.state.event_log import Origin
 from rffi_service.state.metrics import Metrics
 from rffi_service.state.recogniser import Recogniser
 from rffi_service.state.snapshots import Snapshots
@@ -25,6 +25,7 @@ MAX_DRAIN_S = 0.5
 
 Outcome = bytes | Exception
 Timings = dict[str, float]  # the seconds of each stage
+Record = Callable[[Recogniser, Origin, Question, Sequence[Answer]], bytes]
 
 
 class Job(NamedTuple):
@@ -39,17 +40,17 @@ class Asked(NamedTuple):
 
 
 class Batcher:
-    def __init__(self, depth: int, snapshots: Snapshots, event_log: EventLog, metrics: Metrics) -> None:
+    def __init__(self, depth: int, snapshots: Snapshots, record: Record, metrics: Metrics) -> None:
         self._depth = depth
         self._snapshots = snapshots
-        self._event_log = event_log
+        self._record = record
         self._metrics = metrics
         self._waiting: list[Job] = []
         self._on_gpu = 0  # requests
         self._gpu_waiter = ThreadPoolExecutor(1, "gpu-batches")
 
     def ask(self, origin: Origin, read: Callable[[Model], Question]) -> asyncio.Future[bytes]:
-        """Promise the verdicts as `EventLog.note` returns them."""
+        """Promise the verdicts as `record` returns them."""
         if len(self._waiting) + self._on_gpu >= self._depth:
             raise Busy("queue", f"{self._depth} requests are already waiting")
         loop = asyncio.get_running_loop()
@@ -120,7 +121,7 @@ class Batcher:
                 answers, first = answer(recogniser.model, recogniser.gallery, questions, timings, recogniser.owners), 0
                 for job, question in asked:
                     stop = first + question.verdict_count
-                    outcomes.append(self._event_log.note(job.origin, question.bursts, answers[first:stop]))
+                    outcomes.append(self._record(recogniser, job.origin, question, answers[first:stop]))
                     first = stop
         except Exception as error:
             if len(asked) == 1:

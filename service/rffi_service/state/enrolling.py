@@ -15,6 +15,8 @@ from rffi_radio.settings import RadioSettings
 from rffi_service.database.addresses import check_free
 from rffi_service.database.enrolments import add_enrolment, device_exists, note_repeat, read_enrolments, retire
 from rffi_service.database.events import Actor, read_mark
+from rffi_service.database.incident_records import OTHER_RADIO
+from rffi_service.database.incidents import forget_track, resolve_all
 from rffi_service.database.receipts import Attempt, earlier_receipt
 from rffi_service.reporting.errors import NotPermitted
 from rffi_service.state.recogniser import Recogniser
@@ -75,6 +77,8 @@ class Proposal:
         new, retired, repeat = self.admission.plan(stored, gallery, exists=exists, admin=request.admin)
         if retired:
             retire(connection, retired)
+            resolve_all(connection, request.device_id, "replaced", OTHER_RADIO)
+            forget_track(connection, request.device_id, self.recogniser.model.protocol)
         actor, device_id, address = request.actor, request.device_id, request.address
         if repeat:
             return note_repeat(connection, actor, device_id, new, repeat, address)

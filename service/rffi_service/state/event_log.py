@@ -6,12 +6,10 @@ from collections import Counter, deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 import orjson
 
 from rffi_inference.pipeline import Answer
 from rffi_inference.verdict import Verdict, claim_outcome
-from rffi_radio.bursts import Bursts
 from rffi_radio.files.times import Timeline
 from rffi_radio.settings import RadioSettings
 from rffi_service.config import Config
@@ -24,7 +22,6 @@ from rffi_service.reporting.logs import log
 from rffi_service.state.metrics import Metrics
 from rffi_service.state.receiver_drift import Observation, Receiver, ReceiverDrift
 from rffi_service.state.snapshots import Snapshots
-from rffi_service.state.strangers import Unknown
 from rffi_service.state.threads import background_pool
 
 FLUSH_S = 0.25
@@ -33,7 +30,6 @@ MAX_WAITING = 50_000
 # Room beyond that for evidence, of each kind for each device.
 MAX_WAITING_EVIDENCE = 100
 LOGGED_BURSTS = 8
-RECENT_UNKNOWNS = 2000
 
 
 class Origin(NamedTuple):
@@ -60,12 +56,11 @@ class EventLog:
         self._overflow: Counter[evidence.Share] = Counter()
         self._drift = ReceiverDrift(MAX_WAITING)
         self._sightings: dict[str, Sighting] = {}
-        self.unknowns: deque[Unknown] = deque(maxlen=RECENT_UNKNOWNS)
         self._pruned = -PRUNE_S
         self._failing = False
         self._flushing = asyncio.Lock()
 
-    def note(self, origin: Origin, bursts: Bursts, answers: Sequence[Answer]) -> bytes:
+    def note(self, origin: Origin, answers: Sequence[Answer]) -> bytes:
         """Count the verdicts and queue them for the log; return them as JSON objects with commas between.
 
         There is one answer for each burst, or one for them all. Every verdict passes through here, so this is where
@@ -74,7 +69,7 @@ class EventLog:
         self._snapshots.require_writable()
         now, settings, texts = time.time(), origin.settings, []
         details = {"endpoint": origin.endpoint, "protocol": settings.protocol, "receiver": settings.receiver}
-        for index, answer in enumerate(answers):
+        for answer in answers:
             verdict, captured = answer.verdict, now
             if origin.timeline:
                 captured = origin.timeline.of_burst(verdict["bursts"][0]["start_sample"] if verdict["bursts"] else 0)
@@ -82,14 +77,12 @@ class EventLog:
             texts.append(text)
             device_id, reason = verdict["device_id"], verdict["reason"]
             self._metrics.verdicts(settings.protocol, verdict["decision"], reason or "none").inc()
+            self._metrics.receiver_verdicts(settings.receiver, verdict["decision"]).inc()
             if device_id:
                 score = next(one["score"] for one in verdict["candidates"] if one["device_id"] == device_id)
                 self._sightings[device_id] = Sighting(now, score, answer.cfo_drift_hz)
             elif reason == "revoked" and verdict["candidates"]:
                 device_id = verdict["candidates"][0]["device_id"]
-            elif reason == "unknown_transmitter":
-                burst = bursts if len(bursts) == 1 else bursts.take(np.array([index]))
-                self.unknowns.append(Unknown(captured, verdict["model"], settings, burst))
             device_id = origin.claim or verdict.get("claimed_device") or device_id
             if "claimed_address" in verdict:
                 self._metrics.claims(settings.protocol, claim_outcome(verdict)).inc()

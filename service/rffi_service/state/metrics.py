@@ -1,8 +1,9 @@
-"""Prometheus metrics. No label holds anything that a client chose."""
+"""Prometheus metrics. The only label that a client chooses is a receiver's name, and those are bounded."""
 
 import os
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Iterable, Mapping
+from functools import cache, lru_cache
+from itertools import product
 from typing import get_args
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector, generate_latest
@@ -11,10 +12,13 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from rffi_inference.verdict import ClaimOutcome
+from rffi_service.database.incident_records import LIVE, Kind
 from rffi_service.state.snapshots import Snapshots
 
 SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 SECONDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
+# A worker names this many receivers, and beyond them as many again that have enrolments. No name can hold brackets.
+NAMED_RECEIVERS, OTHER_RECEIVERS = 32, "(other)"
 
 
 class Metrics:
@@ -32,6 +36,11 @@ class Metrics:
         batch = Histogram("rffi_batch_size", "Requests answered together", ["protocol"], registry=own, buckets=sizes)
         verdicts = Counter("rffi_verdicts", "Verdicts given", ["protocol", "decision", "reason"], registry=own)
         claims = Counter("rffi_address_claims", "Bursts scanned for an address", ["protocol", "outcome"], registry=own)
+        self._by_receiver = Counter("rffi_receiver_verdicts", "Verdicts given", ["receiver", "decision"], registry=own)
+        self._snapshots, self._named = snapshots, set[str]()
+        self.receiver_verdicts = lru_cache(1024)(self._receiver_series)
+        self.unwatched = Counter("rffi_bursts_unwatched", "Bursts left out of the tests for incidents", registry=own)
+        self.watched = _WatchCollector()
         self.request_seconds = cache(request.labels)
         self.stage_seconds = cache(stage.labels)
         self.batch_size = cache(batch.labels)
@@ -52,9 +61,33 @@ class Metrics:
             self._registry = own
             ProcessCollector(registry=own)
         self._registry.register(_SnapshotCollector(snapshots))
+        self._registry.register(self.watched)
+
+    def _receiver_series(self, receiver: str, decision: str) -> Counter:
+        galleries = (recogniser.gallery for recogniser in self._snapshots.snapshot.recognisers.values())
+        enrolled = any(context.receiver == receiver for gallery in galleries for context in gallery.scorers)
+        if len(self._named) < NAMED_RECEIVERS * (1 + enrolled):
+            self._named.add(receiver)
+        return self._by_receiver.labels(receiver if receiver in self._named else OTHER_RECEIVERS, decision)
 
     def render(self) -> bytes:
         return generate_latest(self._registry)
+
+
+class _WatchCollector(Collector):
+    """Gauges of the database, as this worker's watch last read them."""
+
+    def __init__(self) -> None:
+        self.update({}, 0)
+
+    def update(self, incidents: Mapping[tuple[str, str], int], waiting_webhooks: int) -> None:
+        self._incidents, self._waiting = incidents, waiting_webhooks
+
+    def collect(self) -> Iterable[Metric]:
+        incidents = GaugeMetricFamily("rffi_incidents", "Incidents that are not resolved", labels=["kind", "state"])
+        for labels in product(get_args(Kind), LIVE):
+            incidents.add_metric(labels, self._incidents.get(labels, 0))
+        return incidents, GaugeMetricFamily("rffi_webhooks_waiting", "Messages not yet delivered", self._waiting)
 
 
 class _SnapshotCollector(Collector):

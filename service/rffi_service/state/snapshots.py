@@ -12,8 +12,9 @@ from rffi_inference.model import Model
 from rffi_service.config import Config
 from rffi_service.database.change_signal import ChangeSignal
 from rffi_service.database.engine import Database
-from rffi_service.database.events import Mark, keys_changed_since, read_mark
+from rffi_service.database.events import Mark, read_mark, subjects_changed_since
 from rffi_service.database.keys import KeyRing
+from rffi_service.database.learning import read_listed
 from rffi_service.database.models import Active, read_active
 from rffi_service.reporting.errors import Unavailable
 from rffi_service.reporting.logs import log
@@ -36,6 +37,7 @@ class Snapshot(NamedTuple):
     recognisers: Mapping[str, Recogniser]
     # The models that the database names. A recogniser keeps its old model until the new one has loaded.
     active: Mapping[str, Active]
+    listed: Mapping[str, str]  # the device of each address that a learning period is listening for
 
 
 class Switch(NamedTuple):
@@ -62,7 +64,9 @@ class Snapshots:
         self._failing = False
         with database.read() as connection:
             mark, keys, active = read_mark(connection), KeyRing(connection, self._admin_key), read_active(connection)
-        self.snapshot = Snapshot(mark, keys, {protocol: self._load(to) for protocol, to in active.items()}, active)
+            listed = read_listed(connection)
+        recognisers = {protocol: self._load(to) for protocol, to in active.items()}
+        self.snapshot = Snapshot(mark, keys, recognisers, active, listed)
         self._refresh()
 
     @property
@@ -163,12 +167,15 @@ class Snapshots:
                 protocol: self._learner.apply(recogniser.advanced(connection, mark, relearn=False))
                 for protocol, recogniser in {**old.recognisers, **loaded}.items()
             }
-            keys, active = old.keys, old.active
+            keys, active, listed = old.keys, old.active, old.listed
             if mark != old.mark:
                 active = read_active(connection)
-                if not mark.follows(old.mark) or keys_changed_since(connection, old.mark.revision):
+                restored, changed = not mark.follows(old.mark), subjects_changed_since(connection, old.mark.revision)
+                if restored or "key" in changed:
                     keys = KeyRing(connection, self._admin_key)
-        self.snapshot = Snapshot(mark, keys, recognisers, active)
+                if restored or "learning" in changed:
+                    listed = read_listed(connection)
+        self.snapshot = Snapshot(mark, keys, recognisers, active, listed)
         self._switches = {
             protocol: self._switch(protocol, to)
             for protocol, to in active.items()

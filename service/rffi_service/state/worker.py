@@ -1,7 +1,8 @@
 """Everything that one serving process holds."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
@@ -9,13 +10,16 @@ from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
 
+from rffi_inference.pipeline import Answer, Question
 from rffi_radio.streams.memory import return_freed_memory
 from rffi_service.config import MEGABYTE, Config
 from rffi_service.database.engine import Database
 from rffi_service.database.events import read_mark
+from rffi_service.incidents.watch import Watch
+from rffi_service.incidents.webhooks import delivering
 from rffi_service.reporting.errors import Busy
 from rffi_service.state.batcher import Batcher
-from rffi_service.state.event_log import EventLog
+from rffi_service.state.event_log import EventLog, Origin
 from rffi_service.state.metrics import Metrics
 from rffi_service.state.quota import Quota
 from rffi_service.state.recogniser import Recogniser
@@ -42,7 +46,8 @@ class Worker:
         self.snapshots = Snapshots(config, self.database)
         self.metrics = Metrics(self.snapshots)
         self.event_log = EventLog(config, self.database, self.snapshots, self.metrics)
-        self.batcher = Batcher(config.queue_depth, self.snapshots, self.event_log, self.metrics)
+        self.watch = Watch(config, self.database, self.snapshots, self.metrics)
+        self.batcher = Batcher(config.queue_depth, self.snapshots, self.record, self.metrics)
         # Enrolments run one at a time, so that they never fill the pool that long scans share.
         self.enrolling = asyncio.Lock()
         self._pool = background_pool(2, "compute")
@@ -52,12 +57,21 @@ class Worker:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        with self.snapshots.polling():
-            flushing = asyncio.create_task(self.event_log.run())
+        with self.snapshots.polling(), delivering(self.config, self.database):
+            flushing = [asyncio.create_task(queue.run()) for queue in (self.event_log, self.watch)]
             yield
             await self.event_log.flush()
-            flushing.cancel()
+            await self.watch.settled()
+            for task in flushing:
+                task.cancel()
         self.database.close()
+
+    def record(self, recogniser: Recogniser, origin: Origin, question: Question, answers: Sequence[Answer]) -> bytes:
+        """Queue one question's verdicts for the log and the watch; return them as JSON objects with commas between."""
+        text, listed, now = self.event_log.note(origin, answers), self.snapshots.snapshot.listed, time.time()
+        for at, one in enumerate(answers):
+            self.watch.intake.note(recogniser, listed, question, at, one.verdict, now)
+        return text
 
     async def latest(self, recogniser: Recogniser) -> Recogniser:
         """Return the current gallery under this recogniser's model, even if another model has since taken over."""

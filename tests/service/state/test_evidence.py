@@ -131,6 +131,11 @@ def test_a_devices_own_narrow_misses_do_not_displace_an_impostor(log):
     assert impostor in ids(log, device_id="door")
 
 
+def test_a_claim_made_by_two_radios_at_once_is_evidence(log):
+    write(log, [logged("door", "mixed_transmitters"), logged(None, "mixed_transmitters"), *routine(600)])
+    assert ids(log, reason="mixed_transmitters") == ids(log, reason="mixed_transmitters", device_id="door") != []
+
+
 def test_made_up_ids_share_one_bound(log):
     made_up = [logged(f"ghost-{number}", "claim_mismatch") for number in range(700)]
     real = write(log, [*made_up, logged("door", "claim_mismatch"), *made_up]) + 700
@@ -177,7 +182,7 @@ def idle_worker(api):
 
 def note(worker, verdicts, claim=None):
     origin = event_log.Origin("/scan", "sensor", "request", RadioSettings.parse(probe("wifi", 0)[1]), claim)
-    worker.event_log.note(origin, None, [Answer(one, None, 0.0) for one in verdicts])
+    worker.event_log.note(origin, [Answer(one, None, 0.0) for one in verdicts])
 
 
 def test_evidence_finds_room_in_a_full_queue(idle_worker, monkeypatch):

@@ -25,4 +25,6 @@ async def _scoped_call(request: Request, needed: SecurityScopes, _: Annotated[ob
 PublicCall = Annotated[Call, Depends(_any_call)]
 IdentifyCall = Annotated[Call, Security(_scoped_call, scopes=["identify"])]
 EnrollCall = Annotated[Call, Security(_scoped_call, scopes=["enroll"])]
+ReadCall = Annotated[Call, Security(_scoped_call, scopes=["read"])]
+AddressesCall = Annotated[Call, Security(_scoped_call, scopes=["addresses"])]
 AdminCall = Annotated[Call, Security(_scoped_call, scopes=["admin"])]

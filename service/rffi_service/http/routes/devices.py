@@ -12,8 +12,10 @@ from rffi_inference.members import State, state_of
 from rffi_radio.checks.validation import NAME_PATTERN
 from rffi_radio.settings import Protocol, RadioSettings
 from rffi_service.database import devices
+from rffi_service.database.moves import Move, Moved, move_address
+from rffi_service.database.undoing import undo_enrolment
 from rffi_service.http.openapi import BODY_REFUSALS, refusals
-from rffi_service.http.routes.access import AdminCall
+from rffi_service.http.routes.access import AddressesCall, AdminCall, ReadCall
 from rffi_service.http.routes.withdrawal import withdraw
 from rffi_service.state.snapshots import Snapshot
 
@@ -75,7 +77,7 @@ class DevicePage(BaseModel):
 
 @router.get("/devices", response_model=DevicePage, responses=refusals(422))
 async def list_devices(
-    call: AdminCall,
+    call: ReadCall,
     limit: Annotated[int, Query(ge=1, le=10_000)] = 1000,
     after: Annotated[str, Query(pattern=r"^[A-Za-z0-9._:-]*$", max_length=128)] = "",
     search: Annotated[str, Query(pattern=r"^[^\x00]*$", max_length=128, description="Of an id, label or address")] = "",
@@ -94,7 +96,7 @@ async def list_devices(
 
 
 @router.get("/devices/{device_id}", responses=refusals(404, 422))
-async def get_device(call: AdminCall, device_id: DeviceId) -> DeviceDetail:
+async def get_device(call: ReadCall, device_id: DeviceId) -> DeviceDetail:
     """Show a device, its templates and its enrolments."""
     await call.worker.event_log.flush()
     row, enrolments = await call.worker.read(
@@ -114,10 +116,26 @@ async def change_device(call: AdminCall, device_id: DeviceId, change: devices.De
 @router.delete("/devices/{device_id}", status_code=204, responses=refusals(404, 422))
 async def delete_device(call: AdminCall, device_id: DeviceId) -> None:
     """Erase a device with its samples and fingerprints. Its events stay."""
+    await call.worker.watch.flush()
     await withdraw(call.worker, lambda connection: devices.delete_device(connection, call.actor, device_id))
     # If a backup is in the way, the event log tries again until it has ended.
     await asyncio.to_thread(call.worker.database.scrub)
     await call.worker.snapshots.learned()
+
+
+@router.delete("/devices/{device_id}/enrolments/{enrolment_id}", status_code=204, responses=refusals(404, 409, 422))
+async def delete_enrolment(call: AdminCall, device_id: DeviceId, enrolment_id: DeviceId) -> None:
+    """Undo one enrolment, and erase its samples."""
+    await withdraw(call.worker, lambda connection: undo_enrolment(connection, call.actor, device_id, enrolment_id))
+    await asyncio.to_thread(call.worker.database.scrub)
+    await call.worker.snapshots.learned()
+
+
+@router.post("/addresses/move", responses=refusals(*BODY_REFUSALS))
+async def move(call: AddressesCall, wanted: Move) -> Moved:
+    """Take an address from whichever device has it and give it to another, in one step."""
+    await call.worker.watch.flush()
+    return await call.worker.change(lambda connection: move_address(connection, call.actor, wanted))
 
 
 def _describe(rows: list[RowMapping], snapshot: Snapshot) -> list[dict[str, Any]]:

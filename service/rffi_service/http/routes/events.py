@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from rffi_service.database.event_search import Event, EventFilter, find_events
 from rffi_service.http.openapi import refusals
-from rffi_service.http.routes.access import AdminCall
+from rffi_service.http.routes.access import ReadCall
 
 router = APIRouter(tags=["events"])
 
@@ -18,7 +18,7 @@ class EventPage(BaseModel):
 
 
 @router.get("/events", responses=refusals(422))
-async def list_events(call: AdminCall, wanted: Annotated[EventFilter, Query()]) -> EventPage:
+async def list_events(call: ReadCall, wanted: Annotated[EventFilter, Query()]) -> EventPage:
     """Page through changes and verdicts, newest first. To follow the log, pass the highest id seen as `after`."""
     await call.worker.event_log.flush()
     events = await call.worker.read(lambda connection: find_events(connection, wanted))

@@ -1,32 +1,14 @@
-"""`/receivers`, `/gallery` and `/strangers`: the fleet as a whole."""
+"""`/gallery`: the fleet as a whole."""
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from rffi_matching.check import GalleryCheck, check_gallery
 from rffi_matching.fingerprints import Fingerprints
-from rffi_radio.settings import Protocol
 from rffi_service.http.openapi import refusals
 from rffi_service.http.routes.access import AdminCall
-from rffi_service.state.strangers import Stranger, recurring_strangers
 
 router = APIRouter(tags=["gallery"])
-
-
-class Receiver(BaseModel):
-    """What one receiver can recognise under one radio setting."""
-
-    protocol: Protocol
-    receiver: str
-    setting: str
-    enrolled: int = Field(description="Devices that were enrolled on it")
-    recognised: int = Field(description="Those, and the devices that are carried over from other receivers")
-    calibrated: bool = Field(description="It recognises every device that any receiver has enrolled under this setting")
-    offset_ppm: float | None = Field(description="How far it has drifted, as tracked from reference devices")
-
-
-class Receivers(BaseModel):
-    receivers: list[Receiver]
 
 
 class Map(BaseModel):
@@ -38,35 +20,6 @@ class Map(BaseModel):
 
 class Maps(BaseModel):
     maps: list[Map]
-
-
-class Strangers(BaseModel):
-    strangers: list[Stranger]
-
-
-@router.get("/strangers")
-async def list_strangers(call: AdminCall) -> Strangers:
-    """Group the last 2,000 bursts that this worker rejected as unknown by transmitter, busiest first."""
-    recognisers, unknowns = call.worker.snapshots.snapshot.recognisers.values(), list(call.worker.event_log.unknowns)
-    found = await call.worker.compute(
-        lambda: [one for recogniser in recognisers for one in recurring_strangers(recogniser, unknowns)]
-    )
-    return Strangers(strangers=sorted(found, key=lambda stranger: -stranger.bursts))
-
-
-@router.get("/receivers")
-async def list_receivers(call: AdminCall) -> Receivers:
-    """List each receiver and radio setting that has enrolments, what it can recognise, and its tracked offset."""
-    await call.worker.event_log.flush()
-    return Receivers(
-        receivers=[
-            Receiver(
-                protocol=recogniser.model.protocol, offset_ppm=recogniser.offsets.get(entry.receiver), **entry._asdict()
-            )
-            for recogniser in call.worker.snapshots.snapshot.recognisers.values()
-            for entry in recogniser.gallery.receivers()
-        ]
-    )
 
 
 @router.get("/gallery/map")

@@ -10,7 +10,7 @@ from rffi_radio.settings import Protocol
 from rffi_service.admin import promotion
 from rffi_service.http.call import Call
 from rffi_service.http.openapi import BODY_REFUSALS, refusals
-from rffi_service.http.routes.access import AdminCall
+from rffi_service.http.routes.access import AdminCall, ReadCall
 from rffi_store.bundle import Bundle
 
 router = APIRouter(tags=["models"])
@@ -31,7 +31,7 @@ class Rollback(BaseModel):
 
 
 @router.get("/models")
-async def list_models(call: AdminCall) -> promotion.Models:
+async def list_models(call: ReadCall) -> promotion.Models:
     """List the model store, with the processor that each model in use runs on."""
     worker = call.worker
     snapshot = worker.snapshots.snapshot

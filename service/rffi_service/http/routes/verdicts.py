@@ -88,6 +88,7 @@ async def _judge(worker: Worker, upload: Upload, origin: Origin, reader: Reader)
     A long upload sees revocations made while it runs. It keeps the model that it started with.
     """
     settings, size = upload.settings, upload.size
+    await worker.watch.keep_up()
     if size is not None:
         count_samples(size, settings.datatype)
         check_packet_count(size, settings, reader.asking.most)
@@ -98,6 +99,7 @@ async def _judge(worker: Worker, upload: Upload, origin: Origin, reader: Reader)
         async for step in _steps(upload, reader.needs_whole_body):
             recogniser = await worker.latest(recogniser)
             texts.append(await worker.compute(partial(_judge_step, worker, recogniser, origin, reader, step)))
+            await worker.watch.keep_up()
         return b",".join(filter(None, texts))
 
 
@@ -107,7 +109,7 @@ def _judge_step(worker: Worker, recogniser: Recogniser, origin: Origin, reader: 
         return b""
     question = reader.read(step, recogniser.model)
     answers = answer(recogniser.model, recogniser.gallery, [question], owners=recogniser.owners)
-    return worker.event_log.note(origin, question.bursts, answers)
+    return worker.record(recogniser, origin, question, answers)
 
 
 async def _steps(upload: Upload, whole: bool) -> AsyncIterator[Step]:

@@ -1,0 +1,1 @@
+"""From verdicts to incidents; and what else is made of live traffic: strangers, learning and the survey."""

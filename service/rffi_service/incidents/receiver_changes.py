@@ -1,0 +1,144 @@
+"""Changes that every device shows at once. They are the receiver's or the weather's, and are held against no device."""
+
+from collections import defaultdict
+from datetime import UTC, datetime
+
+import numpy as np
+from pydantic import TypeAdapter
+from sqlalchemy import Connection, select, update
+
+from rffi_inference.model import context_of
+from rffi_matching.fingerprints import Fingerprints
+from rffi_matching.ranking import NOBODY
+from rffi_matching.templates import Context
+from rffi_matching.watch.cadence import SAME_PACKET_S
+from rffi_matching.watch.common_shift import FEWEST_PEERS, Shift, common_shift, without_shifts
+from rffi_matching.watch.other_radio import FEWEST_PACKETS, Finding, weigh
+from rffi_matching.watch.receiver_steps import LEAST_UNFAMILIAR_PPM, Step, Steps
+from rffi_matching.watch.receptions import Judge, Mask, template_of
+from rffi_service.database.enrolments import parse_settings
+from rffi_service.database.heard import from_bytes
+from rffi_service.database.incident_records import OTHER_RADIO, Incident
+from rffi_service.database.incidents import live_incidents, new_incident, read_incidents, resolve, save_incident
+from rffi_service.database.watch_tables import heard, incidents, receiver_presence, tracks
+from rffi_service.incidents.track import TRACK, Mark, Packet, Reception, Track
+from rffi_service.incidents.window import Window
+from rffi_service.state.recogniser import Recogniser
+
+MARK_S = 600.0  # a busy device gives a step this often, so that it does not drown the others'
+SAME_CHANGE_S = 86400.0  # signs of a change that are this close together are of one change
+AFTERWARDS_S, MOST_PEER_BURSTS = 3600.0, 200
+
+_STEPS = TypeAdapter(Steps)
+
+
+class FleetWatch:
+    """Lasts for one transaction."""
+
+    def __init__(self, connection: Connection, known: Recogniser) -> None:
+        self.connection, self.known = connection, known
+        self._steps: dict[str, Steps] = {}
+        self._shifted = False
+
+    def note_offset(self, device_id: str, track: Track, packet: Packet, one: Reception, print_: Fingerprints) -> None:
+        ppm = float(print_.offsets_ppm(self.known.model.calibration.of(one.setting).carrier_hz)[0])
+        before = track.marks.get(one.receiver) or Mark(0.0, ppm - one.drift_ppm, 0.0, 0.0)
+        step_ppm, waited_s = round(ppm - before.ppm, 4), packet.time_s - before.time_s
+        if waited_s < 0 or (waited_s < MARK_S and abs(step_ppm) < LEAST_UNFAMILIAR_PPM):
+            return
+        mark = track.marks[one.receiver] = Mark(packet.time_s, round(ppm, 4), step_ppm, before.time_s)
+        together = {
+            name: other.step_ppm
+            for name, other in track.marks.items()
+            if max(abs(other.time_s - mark.time_s), abs(other.earlier_s - mark.earlier_s)) < SAME_PACKET_S
+        }
+        for name, own in together.items():
+            apart = min((own - theirs for other, theirs in together.items() if other != name), key=abs, default=None)
+            if size := self._steps_of(name).add(device_id, packet.time_s, Step(own, apart)):
+                self._report(name, packet.time_s, packet.time_s, f"every carrier offset stepped by {size:+.2f} ppm")
+
+    def _steps_of(self, receiver: str) -> Steps:
+        if receiver not in self._steps:
+            stored = self.connection.scalar(select(receiver_presence.c.steps).filter_by(receiver=receiver))
+            self._steps[receiver] = _STEPS.validate_json(stored) if stored else Steps()
+        return self._steps[receiver]
+
+    def allowing_for_the_fleet(self, judge: Judge, window: Window, finding: Finding, last: int, among: Mask) -> Finding:
+        """Weigh the packets again, less whatever the other devices' packets of that time also show."""
+        first = int(finding.packets.argmax())
+        span_s = window.packets[first].time_s, window.packets[last].time_s
+        if not (shifts := self._shifts(judge.device_id, window, *span_s)):
+            return finding
+        since = among & (np.arange(len(among)) >= first)
+        again = weigh(judge, without_shifts(judge, window.receptions, shifts, first), last, since)
+        evidence = again.evidence - sum(shift.allowance for shift in shifts.values())
+        return again._replace(evidence=evidence) if evidence < finding.evidence else finding
+
+    def _shifts(self, device_id: str, window: Window, first_s: float, last_s: float) -> dict[Context, Shift]:
+        settings = {context.setting for context in window.receptions.contexts}
+        contexts = [context for context in self.known.gallery.scorers if context.setting in settings]
+        shifts = {context: self._shift(context, device_id, first_s, last_s) for context in window.receptions.contexts}
+        if found := {context: shift for context, shift in shifts.items() if shift}:
+            self._shifted = True
+            elsewhere = (self._shift(other, device_id, first_s, last_s) for other in contexts if other not in shifts)
+            weather = len(contexts) > 1 and len(found) == len(shifts) and all(elsewhere)
+            for context, shift in {} if weather else found.items():
+                how = "fingerprint moved alike" if shift.values.any() else f"carrier offset is {shift.ppm:+.2f} ppm out"
+                self._report(context.receiver, first_s, last_s, f"every {how}")
+        return found
+
+    def _shift(self, context: Context, device_id: str, first_s: float, last_s: float) -> Shift | None:
+        column, gallery, peers = heard.c, self.known.gallery, defaultdict(list)
+        query = select(column.device_id, column.settings, column.fingerprint, column.checksum)
+        query = query.filter_by(purpose="track", receiver=context.receiver).order_by(column.captured.desc())
+        query = query.where(column.captured.between(first_s, last_s + AFTERWARDS_S), column.device_id != device_id)
+        for name, settings, fingerprint, checksum in self.connection.execute(query.limit(MOST_PEER_BURSTS)):
+            comparable = checksum == self.known.model.checksum and context_of(parse_settings(settings)) == context
+            if comparable and template_of(gallery, context, name) != NOBODY:
+                peers[name].append(fingerprint)
+        if len(peers) < FEWEST_PEERS:
+            return None
+        rows = from_bytes([row for own in peers.values() for row in own])
+        means = rows.means(np.repeat(np.arange(len(peers)), [len(own) for own in peers.values()]))
+        templates = np.array([template_of(gallery, context, name) for name in peers])
+        return common_shift(gallery.scorers[context], means, templates)
+
+    def _report(self, receiver: str, since_s: float, time_s: float, detail: str) -> None:
+        now, since = (datetime.fromtimestamp(moment, UTC) for moment in (time_s, since_s))
+        changes = read_incidents(
+            self.connection, incidents.c.receiver == receiver, incidents.c.kind == "receiver_changed"
+        )
+        if changes and (changes[-1].state != "resolved" or (now - changes[-1].last_at).total_seconds() < SAME_CHANGE_S):
+            incident = changes[-1]
+            incident.last_at = max(incident.last_at, now)
+        else:
+            times = {"since": since, "opened_at": now, "last_at": now}
+            incident = new_incident(
+                self.connection, kind="receiver_changed", receivers=[receiver], detail=detail, **times
+            )
+        save_incident(self.connection, incident)
+
+    def finish(self) -> None:
+        """Call once the tracks are stored."""
+        for receiver, steps in self._steps.items():
+            own = update(receiver_presence).filter_by(receiver=receiver)
+            self.connection.execute(own.values(steps=_STEPS.dump_json(steps).decode()))
+        for incident in live_incidents(self.connection, OTHER_RADIO) if self._shifted else ():
+            if incident.state == "open" and not incident.owner_heard and self._is_explained(incident):
+                resolve(self.connection, incident, "receiver")
+
+    def _is_explained(self, incident: Incident) -> bool:
+        """A busy device shows a change before enough others have been heard to show that it is everyone's."""
+        device_id = incident.device_id or ""
+        own = select(tracks.c.document).filter_by(device_id=device_id, protocol=self.known.model.protocol)
+        document = self.connection.scalar(own)
+        track = TRACK.validate_json(document) if document else None
+        current = track and track.checksum == self.known.model.checksum
+        window = Window.read(self.connection, device_id, track) if track and current else None
+        if not window or not (theirs := window.of_incident(incident.id)).any():
+            return False
+        judge, (first, last) = Judge(self.known.gallery, device_id), np.flatnonzero(theirs)[[0, -1]].tolist()
+        shifts = self._shifts(device_id, window, window.packets[first].time_s, window.packets[last].time_s)
+        finding = weigh(judge, without_shifts(judge, window.receptions, shifts, first), last, theirs)
+        enough = bool(shifts) and int(theirs.sum()) >= FEWEST_PACKETS
+        return enough and finding.evidence < sum(shift.allowance for shift in shifts.values())

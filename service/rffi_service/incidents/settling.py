@@ -1,0 +1,146 @@
+"""The end of a learning period: enrol each listed device whose frames came from one radio, and flag the rest."""
+
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import Connection, delete, select, update
+
+from rffi_inference.enrolment import Enrolment, EnrolmentConflict, check_identity
+from rffi_inference.model import context_of
+from rffi_matching.fingerprints import Fingerprints
+from rffi_matching.templates import ENOUGH_BURSTS
+from rffi_matching.watch.cadence import SAME_PACKET_S
+from rffi_matching.watch.receptions import Receptions
+from rffi_matching.watch.two_radios import Held, Sorted, sort_out
+from rffi_service.database.addresses import MOST_ADDRESSES, read_addresses
+from rffi_service.database.devices import DeviceChange, change_device, get_device
+from rffi_service.database.engine import Database
+from rffi_service.database.enrolments import device_exists
+from rffi_service.database.events import Actor
+from rffi_service.database.heard import Kept, enrol_kept, read_kept
+from rffi_service.database.incident_records import OTHER_RADIO
+from rffi_service.database.incidents import live_incidents
+from rffi_service.database.learning import LearnerState, end_period, stop_listening
+from rffi_service.database.tables import addresses
+from rffi_service.database.watch_tables import heard, learners, learning
+from rffi_service.incidents.listening import is_over
+from rffi_service.state.recogniser import Recogniser
+
+LEASE_S = 30.0  # after which another worker takes the job over, as from one that was killed
+COMPARED_AT_ONCE, STORED_AT_ONCE = 400, 10  # devices
+
+
+class Outcome(NamedTuple):
+    state: LearnerState
+    reason: str | None = None
+    protocol: str = ""
+    bursts: Sequence[Kept] = ()
+
+
+def settle(database: Database, recognisers: Mapping[str, Recogniser]) -> bool:
+    """Return whether this call did the job. Each device is stored whole or not at all, so any worker can go on."""
+    with database.write() as connection:
+        if not is_over(connection):
+            return False
+        created, name = connection.execute(select(learning.c.created, learning.c.actor)).one()
+        actor = Actor(name)
+        stop_listening(connection, actor)
+        _renew(connection, created)
+        waiting = connection.scalars(
+            select(learners.c.device_id).filter_by(state="listening").order_by("device_id")
+        ).all()
+    for first in range(0, len(waiting), COMPARED_AT_ONCE):
+        with database.read() as connection:
+            outcomes = list(_decide(connection, recognisers, waiting[first : first + COMPARED_AT_ONCE]).items())
+        for start in range(0, len(outcomes), STORED_AT_ONCE):
+            with database.write() as connection:
+                if not _renew(connection, created):
+                    return True
+                for device_id, outcome in outcomes[start : start + STORED_AT_ONCE]:
+                    _store(connection, actor, recognisers, device_id, outcome)
+    with database.write() as connection:
+        if _renew(connection, created):
+            end_period(connection, actor, "finished")
+    return True
+
+
+def _renew(connection: Connection, created: float) -> bool:
+    """False if the period has been cancelled, or finished by another."""
+    own = update(learning).filter_by(created=created, state="enrolling")
+    return connection.execute(own.values(leased=time.time() + LEASE_S)).rowcount > 0
+
+
+def _decide(connection: Connection, recognisers: Mapping[str, Recogniser], names: Sequence[str]) -> dict[str, Outcome]:
+    outcomes = dict.fromkeys(names, Outcome("unheard", "no frame from its addresses could be used"))
+    for known in recognisers.values():
+        held = {name: own for name in names if (own := read_kept(connection, known.model, heard.c.learner == name))}
+        found = sort_out(known.model.calibration, {name: _as_held(own) for name, own in held.items()})
+        for name, own in held.items():
+            if outcomes[name].state in ("unheard", "too_few"):
+                outcomes[name] = _outcome(connection, known, name, own, found[name])
+    return outcomes
+
+
+def _as_held(bursts: Sequence[Kept]) -> Held:
+    contexts = [context_of(one.settings) for one in bursts]
+    known, packets, start_s, reported = sorted(set(contexts)), [], -np.inf, set[str]()
+    for one in bursts:
+        if new := one.captured - start_s > SAME_PACKET_S or one.settings.receiver in reported:
+            start_s, reported = one.captured, set()
+        reported.add(one.settings.receiver)
+        packets.append(new)
+    packet, unscored = np.cumsum(packets) - 1, np.zeros(len(bursts))
+    places, prints = np.array([known.index(one) for one in contexts]), Fingerprints.join(b.fingerprint for b in bursts)
+    receptions = Receptions(packet, places, known, prints, unscored, unscored, np.zeros(packet[-1] + 1, int))
+    return Held(receptions, np.array([one.captured for one in bursts]))
+
+
+def _outcome(connection: Connection, known: Recogniser, device_id: str, bursts: list[Kept], found: Sorted) -> Outcome:
+    if found.minority:
+        return Outcome("flagged", f"a second radio sent about {found.minority} of its packets; one may be a spoofer")
+    if live_incidents(connection, OTHER_RADIO, [device_id]):
+        return Outcome("flagged", "it has an incident about another radio, which must be resolved first")
+    if not (sound := list(compress(bursts, found.sound))):
+        return Outcome("too_few", f"no receiver heard the {ENOUGH_BURSTS} usable frames that a template needs")
+    strength = Counter[object]()
+    for one in sound:
+        strength[context_of(one.settings)] += float(1 / one.fingerprint.noise_power[0])  # type: ignore[assignment]
+    best = [one for one in sound if context_of(one.settings) == strength.most_common(1)[0][0]]
+    clearest = Enrolment([], Fingerprints.join(one.fingerprint for one in best), best[0].settings, {})
+    try:
+        # The inventory vouches that it is a device of its own, since a large fleet always has some look-alikes.
+        check_identity(
+            known.model, known.gallery, device_id, clearest, same_radio=device_id in known.members, force=True
+        )
+    except EnrolmentConflict as conflict:
+        return Outcome("flagged", str(conflict).partition(":")[0])
+    return Outcome("enrolled", None, known.model.protocol, sound)
+
+
+def _store(
+    connection: Connection, actor: Actor, recognisers: Mapping[str, Recogniser], device_id: str, outcome: Outcome
+) -> None:
+    listed = connection.execute(select(learners).filter_by(device_id=device_id, state="listening")).first()
+    if listed is None:
+        return
+    known = recognisers.get(outcome.protocol)
+    if known and device_id not in known.members and device_exists(connection, device_id):
+        outcome, known = Outcome("flagged", "the device has another radio, which these cannot be compared with"), None
+    if known:
+        enrol_kept(connection, actor, known.model, device_id, outcome.bursts)
+        taken = connection.scalars(select(addresses.c.address).where(addresses.c.address.in_(listed.addresses)))
+        own = [*read_addresses(connection, device_id), *sorted(set(listed.addresses) - set(taken))][:MOST_ADDRESSES]
+        labels = dict(list((listed.labels | get_device(connection, device_id)["labels"]).items())[-32:])
+        change_device(connection, actor, device_id, DeviceChange(addresses=own, labels=labels))
+    if outcome.state == "flagged":  # so that the operator can enrol whichever radio is genuine
+        owner = device_id if device_exists(connection, device_id) else None
+        theirs = update(heard).filter_by(learner=device_id)
+        connection.execute(theirs.values(purpose="stranger", learner=None, device_id=owner))
+    connection.execute(delete(heard).filter_by(learner=device_id))
+    connection.execute(
+        update(learners).filter_by(device_id=device_id).values(state=outcome.state, reason=outcome.reason)
+    )
