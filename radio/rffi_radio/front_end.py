@@ -86,6 +86,8 @@ class FrontEnd:
             for index, one in enumerate(measured):
                 frame = fit_frame(receiver, one)
                 addresses.append(frame.address)
+                if frame.fit and frame.damaged and not one.burst.damaged:
+                    bursts.damaged[index] = frame.damaged
                 if frame.unsupported:
                     bursts.unsupported[index] = 1
                 elif frame.fit:

@@ -13,7 +13,11 @@ from rffi_radio.protocols.registry import PROTOCOLS
 from rffi_radio.protocols.wifi.descriptor import BANDWIDTH_HZ
 
 Protocol = Literal["wifi", "lora"]  # the keys of PROTOCOLS, as a type
-Datatype = Literal["cf32_le", "cf32_be", "cf64_le", "cf64_be", "ci16_le", "ci16_be", "ci8", "cu8"]
+Datatype = Literal[
+    "cf32_le", "cf32_be", "cf64_le", "cf64_be",
+    "ci32_le", "ci32_be", "ci16_le", "ci16_be", "ci8",
+    "cu32_le", "cu32_be", "cu16_le", "cu16_be", "cu8",
+]  # fmt: skip
 Segment = Literal["preamble", "header"]
 
 WIFI_BANDWIDTH_HZ = BANDWIDTH_HZ

@@ -19,6 +19,7 @@ class FrameFit(NamedTuple):
     address: str | None  # the sender's, if the frame passed its check
     stop: int  # the sample after the last one used
     unsupported: bool  # a kind of frame whose fingerprint cannot be compared, even by its preamble
+    damaged: int = 0  # a place in `DAMAGES`, if the fitted symbols were spoiled in a way that the fit cannot leave out
 
 
 class Layout(NamedTuple):

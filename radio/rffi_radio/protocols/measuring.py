@@ -8,11 +8,12 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from rffi_radio.bursts import MOST_CLIPPED, Burst
+from rffi_radio.bursts import LOST_SAMPLES, MOST_CLIPPED, Burst
 from rffi_radio.dsp.arrays import Samples
 from rffi_radio.dsp.levels import clipped_share
 from rffi_radio.protocols.fits import FrameFit, pack
 from rffi_radio.protocols.receiver import Found, FrameReceiver, Receiver
+from rffi_radio.samples import any_spoiled
 
 
 class Measured(NamedTuple):
@@ -48,21 +49,25 @@ def measure_preambles(
         founds = list(islice(receiver.find(baseband), packet_samples and 1 + fitted))
         for after, found in enumerate(founds[:1] if packet_samples else founds, 1):
             (values, snr_db), start = measure(receiver, baseband, found), round(found.start)
+            heard = packet[max(0, start) : start + int(found.measured)]
             burst = Burst(
                 start_sample=origin + found.start,
                 cfo_hz=found.cfo_hz,
                 snr_db=snr_db,
-                clipped=clipped_share(packet[max(0, start) : start + int(found.measured)]),
+                clipped=clipped_share(heard),
                 first_sample=origin + max(0, start - receiver.lead_samples),
                 stop_sample=origin + min(len(packet), start + found.needed),
             )
+            if not burst.fault:
+                burst = burst._replace(damaged=LOST_SAMPLES if any_spoiled(heard) else receiver.damage(baseband, found))
             own = packet[: ceil(founds[after].start)] if after < len(founds) else packet
             yield Measured(burst, values, own, baseband, found)
 
 
 def fit_frame(receiver: Receiver, one: Measured) -> FrameFit:
-    """Decode and fit what follows the preamble. A clipped frame may give its address, but no fit."""
+    """Decode and fit what follows the preamble. A clipped or spoiled frame may give its address, but no fit."""
     frame = cast(FrameReceiver, receiver).fit_frame(one.baseband, one.found, one.samples)
-    if frame.fit and clipped_share(one.samples[int(one.found.start + one.found.measured) : frame.stop]) > MOST_CLIPPED:
+    heard = one.samples[int(one.found.start + one.found.measured) : frame.stop]
+    if frame.fit and (clipped_share(heard) > MOST_CLIPPED or any_spoiled(heard)):
         return frame._replace(fit=None)
     return frame

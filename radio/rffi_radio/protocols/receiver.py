@@ -43,6 +43,9 @@ class Receiver(Protocol):
     def measure(self, baseband: Samples, burst: Found, features: Samples) -> float:
         """Fill in `features`, and return the SNR in dB."""
 
+    def damage(self, baseband: Samples, burst: Found) -> int:
+        """Return what spoiled the preamble or header, as a place in `DAMAGES`; 0 if nothing did."""
+
     def align(self, baseband: Samples, burst: Found) -> tuple[Samples, Ints]:
         """Return a row of `Aligned.waveforms` and of `Aligned.symbols`."""
 

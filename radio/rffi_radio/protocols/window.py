@@ -41,7 +41,7 @@ class Window(NamedTuple):
         if low >= high:
             return np.zeros(count, np.complex64)
         data = bytes(self.data[(low - self.first) * width : (high - self.first) * width])
-        samples = decode(data, self.settings.datatype)
+        samples = decode(data, self.settings.datatype, part=True)
         samples.flags.writeable = False  # the one type for which the kernel is compiled
         return centre(samples) if high - low == count else cut(centre(samples), first - low, count)
 

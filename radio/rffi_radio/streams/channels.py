@@ -122,7 +122,9 @@ class _ManyTargets:
     def _advance(self, chips: int) -> Iterator[Cut]:
         position = self._next_chip * self._step
         first = max(0, floor(position) - self._margin)
-        samples = decode(self._raw(first, ceil(position + chips * self._step) + self._margin), self._datatype)
+        samples = decode(
+            self._raw(first, ceil(position + chips * self._step) + self._margin), self._datatype, part=True
+        )
         self._next_chip += chips
         for offset, watchers in self._channels.items():
             narrow = interpolate(rotate(samples, -offset), self._taps, position - first, self._step, chips)

@@ -138,6 +138,7 @@ class Scanner:
         if len(again) and abs(first + again.start_sample[0] - bursts.start_sample[-1]) < self._slack:
             bursts.frames[-1], bursts.framed[-1] = again.frames[0], again.framed[0]
             bursts.unsupported[-1] = again.unsupported[0]
+            bursts.damaged[-1] = bursts.damaged[-1] or again.damaged[0]
             if self._claims:
                 piece.claims[-1] = addresses[0]
 
@@ -151,7 +152,9 @@ class Scanner:
         past_header = settings.segment == "header" and not settings.packet_samples and self._block_start
         bursts, addresses = Reading(self._front_end.nothing(), [])
         if data and not past_header:
-            bursts, addresses = self._front_end.read(decode(data, settings.datatype), settings)
+            bursts, addresses = self._front_end.read(
+                decode(data, settings.datatype, part=self._block_start > 0), settings
+            )
             bursts.shift(self.pending_from)
         if len(bursts) and not settings.packet_samples:
             # Neighbouring blocks both answer for the slack between them, and the first to find a burst has it.

@@ -2,7 +2,7 @@
 
 from rffi_radio.protocols.lora.chirps import SYMBOLS
 from rffi_radio.protocols.lora.demodulation import Demodulator, Track
-from rffi_radio.protocols.lora.frames import decode
+from rffi_radio.protocols.lora.frames import decode, follow
 from rffi_radio.protocols.lora.sweeps import DOWN
 from rffi_radio.protocols.lora.trust import clear_symbols
 from rffi_radio.protocols.window import Window
@@ -31,7 +31,7 @@ def read_on(symbols: Demodulator, measured: int) -> Track:
 def frame_stop(window: Window, start: float, cfo_hz: float) -> float:
     """The end of a frame that passes its check, or else of the symbols that stand out from the noise."""
     settings = window.settings
-    symbols = Demodulator(window, settings, start, settings.tuning_offset_hz + cfo_hz)
+    symbols = follow(window, start, cfo_hz)
     frame, track = decode(symbols), symbols.track()
     if frame and frame.checked:
         return symbols.sample_after(0)

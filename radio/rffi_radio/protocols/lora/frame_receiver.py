@@ -7,11 +7,9 @@ import numpy as np
 from rffi_radio.dsp.arrays import Samples
 from rffi_radio.protocols.fits import Fit, FrameFit, Layout
 from rffi_radio.protocols.lora import fitting, kernels
-from rffi_radio.protocols.lora.drift import SHORTEST_S, steady_timing
 from rffi_radio.protocols.lora.examples import ideal_frames
 from rffi_radio.protocols.lora.parts import PartFitter
 from rffi_radio.protocols.lora.receiver import PASSBAND, LoraReceiver
-from rffi_radio.protocols.lora.timing import Timing
 from rffi_radio.protocols.receiver import Found
 from rffi_radio.settings import RadioSettings
 
@@ -27,11 +25,6 @@ class LoraFrameReceiver(LoraReceiver):
     @staticmethod
     def examples() -> list[tuple[Samples, RadioSettings]]:
         return ideal_frames()
-
-    def _steady(self, baseband: Samples, burst: Found) -> tuple[Timing, float]:
-        if self._header or self._bin_hz * SHORTEST_S > 1:
-            return burst.timing, 0.0
-        return steady_timing(baseband, burst.timing, self._size, self._per_chip, self._timings)
 
     def fit_preamble(self, baseband: Samples, burst: Found) -> tuple[Fit, float]:
         if self._header and not self._oversampled:

@@ -14,6 +14,8 @@ from rffi_radio.protocols.lora.runs import RUN
 from rffi_radio.protocols.window import Window
 
 SYNC_SYMBOLS = 2
+MOST_UP_CHIRPS = 1024  # a second at SF7, as is sent to wake a sleeping receiver; a stream holds them all meanwhile
+_AT_ONCE = 24
 
 
 class Frame(NamedTuple):
@@ -23,14 +25,17 @@ class Frame(NamedTuple):
 
 
 def _pass_preamble(symbols: Demodulator) -> bool:
-    """The usual preamble is tried first, so that a stream need not wait for the longest."""
-    done = 0
-    for most in (SYMBOLS + SYNC_SYMBOLS + 1, LONGEST + SYNC_SYMBOLS + 1):
-        count = symbols.room(most - done)
-        if len(symbols.read(count, down_from=RUN + SYNC_SYMBOLS - done)) < count:
+    """The usual preamble is tried first, so that a stream need not wait for a long one."""
+    done, count = 0, symbols.room(SYMBOLS + SYNC_SYMBOLS + 1)
+    while count:
+        strengths = symbols.read(count, down_from=RUN + SYNC_SYMBOLS - done)
+        if len(strengths) < count:
             symbols.skip_down_chirps()
             return True
         done += count
+        if done > LONGEST and np.count_nonzero(strengths.argmax(1)) > count / 2:  # the up-chirps have stopped
+            break
+        count = symbols.room(min(_AT_ONCE, MOST_UP_CHIRPS + SYNC_SYMBOLS + 1 - done))
     return False
 
 
@@ -64,9 +69,16 @@ def decode(symbols: Demodulator) -> Frame | None:
     return Frame(header, payload, header.has_crc and data[size : size + 2] == coding.crc(payload))
 
 
+def follow(window: Window, start: float, cfo_hz: float) -> Demodulator:
+    """A crystal that moves the carrier moves the clock too, and a mistuning does not. From halfway, either is found."""
+    settings = window.settings
+    stretch = -cfo_hz / settings.carrier_hz / 2 if settings.carrier_hz else 0.0
+    return Demodulator(window, settings, start, settings.tuning_offset_hz + cfo_hz, np.clip(stretch, -60e-6, 60e-6))
+
+
 def read_frame(window: Window, start: float, cfo_hz: float) -> Frame | None:
     """`decode` the burst that starts at that sample. Raises NotYet."""
-    return decode(Demodulator(window, window.settings, start, window.settings.tuning_offset_hz + cfo_hz))
+    return decode(follow(window, start, cfo_hz))
 
 
 def checked_frames(window: Window, start: float, cfo_hz: float) -> list[bytes]:

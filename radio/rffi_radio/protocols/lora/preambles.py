@@ -9,16 +9,19 @@ from rffi_radio.dsp.arrays import Ints, Samples, compiled
 from rffi_radio.dsp.resampling import cut
 from rffi_radio.dsp.rotation import correlate, cycles_of, phasor, power_of, rotate
 from rffi_radio.protocols.lora.chirps import SYMBOLS, down_chirp, reference, up_chirp
-from rffi_radio.protocols.lora.runs import RUN, dechirp_windows, find_runs, follows_chirps
+from rffi_radio.protocols.lora.runs import RUN, dechirp_windows, find_runs, follows_chirps, strength
 from rffi_radio.protocols.lora.timing import BLOCKS, Timing, dechirped_blocks, settle
 
 LONGEST = 32  # up-chirps within which the down-chirps are looked for
 USUAL_DOWN = SYMBOLS + 2  # where LoRaWAN's down-chirps come, after the sync word
 MISSING = 8  # chips that a preamble may lack at either end
 LEAST_EVIDENCE = 45.0  # the best of all delays and offsets gives noise about 20
+LOUDER = 2.0  # in power: a preamble that starts inside another's is a second sender's if it is this much stronger
 
 # (first chip, count) -> that many samples at two per chip
 FinerSamples = Callable[[float, int], Samples]
+# (chips, run, its timing) -> a better one
+SecondLook = Callable[[Samples, list[int], Timing | None], Timing | None]
 
 
 @compiled
@@ -172,17 +175,23 @@ def _time_usual(
     return timing and timing._replace(first_down=USUAL_DOWN)
 
 
-def find_preambles(chips: Samples, finer: FinerSamples, oversampled: bool, size: int) -> Iterator[Timing]:
+def find_preambles(
+    chips: Samples, finer: FinerSamples, oversampled: bool, size: int, second_look: SecondLook | None = None
+) -> Iterator[Timing]:
     """Time each preamble in `chips`, which has one sample per chip."""
     if len(chips) < RUN * size:
         return
     spectra = scipy.fft.fft(dechirp_windows(chips, 0, len(chips) // size, up_chirp(size)), overwrite_x=True)
-    free_from = -np.inf
+    free_from, last_run = -np.inf, [0, 0, 0]
     for run in find_runs(spectra).tolist():
         timing = _time_run(chips, finer, oversampled, spectra, run)
         place = timing.first_down if timing else 0
         if place > USUAL_DOWN or (not place and run[1] - run[0] > SYMBOLS):
             timing = _time_usual(chips, finer, oversampled, spectra, run) or timing
-        if timing and timing.start >= free_from:
-            free_from = timing.start + (timing.extent - 1) * size
+        if second_look:
+            timing = second_look(chips, run, timing)
+        if timing and (timing.start >= free_from or strength(spectra, run) > LOUDER * strength(spectra, last_run)):
+            # A run that takes up where one with no down-chirps stops is the same preamble, after lost samples.
+            free_from = max(timing.start + (timing.extent - 1) * size, 0 if timing.first_down else (run[1] + 2) * size)
+            last_run = run
             yield timing

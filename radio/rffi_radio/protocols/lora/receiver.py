@@ -14,8 +14,11 @@ from rffi_radio.dsp.rotation import rotate
 from rffi_radio.protocols.lora import kernels
 from rffi_radio.protocols.lora.chirps import SYMBOLS, modulate
 from rffi_radio.protocols.lora.demodulation import DOWN_CHIRPS
+from rffi_radio.protocols.lora.drift import SHORTEST_S, steady_timing
 from rffi_radio.protocols.lora.header import find_header
+from rffi_radio.protocols.lora.preamble_damage import PreambleCheck
 from rffi_radio.protocols.lora.preambles import LONGEST, find_preambles
+from rffi_radio.protocols.lora.retuning import Retuner
 from rffi_radio.protocols.lora.timing import Timing
 from rffi_radio.protocols.receiver import Found
 from rffi_radio.settings import RadioSettings
@@ -42,6 +45,8 @@ class LoraReceiver:
         self._oversampled = per_chip >= 2 * PASSBAND
         self._narrow = low_pass(0.5 / per_chip, 2 * per_chip)
         self._wide = low_pass(min(0.5, PASSBAND / per_chip), FILTER_CHIPS * per_chip)
+        self._check = PreambleCheck(settings, self._narrow, self._wide, self._oversampled)
+        self._retuner = Retuner(settings, self._narrow, self._wide, self._oversampled)
         self._dc = -settings.tuning_offset_hz / settings.sample_rate
         self.setting = f"{'' if self._oversampled else 'narrow '}{settings.segment} at {settings.bandwidth // 1000} kHz"
         symbol = self._size * per_chip
@@ -74,7 +79,8 @@ class LoraReceiver:
             chips = interpolate(baseband, self._narrow, 0.0, per_chip, round(len(baseband) / per_chip))
         if self._header:
             return filter(None, [find_header(chips, self._size)])
-        return find_preambles(chips, partial(self._finer, baseband), self._oversampled, self._size)
+        finer, second_look = partial(self._finer, baseband), partial(self._retuner.second_look, baseband)
+        return find_preambles(chips, finer, self._oversampled, self._size, second_look)
 
     def find(self, baseband: Samples) -> Iterable[Found]:
         symbol = self._size * self._per_chip
@@ -114,6 +120,14 @@ class LoraReceiver:
         return kernels.measure(received, symbols, self._size, lag, per_chip, self._dc - cfo, features) + 10 * log10(
             per_chip
         )
+
+    def _steady(self, baseband: Samples, burst: Found) -> tuple[Timing, float]:
+        if self._header or self._bin_hz * SHORTEST_S > 1:
+            return burst.timing, 0.0
+        return steady_timing(baseband, burst.timing, self._size, self._per_chip, self._timings)
+
+    def damage(self, baseband: Samples, burst: Found) -> int:
+        return self._check.damage(baseband, self._steady(baseband, burst)[0])
 
     def align(self, baseband: Samples, burst: Found) -> tuple[Samples, Ints]:
         waveform = self._two_per_chip(baseband, burst)

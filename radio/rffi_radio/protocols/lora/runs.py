@@ -73,3 +73,11 @@ def follows_chirps(windows: Samples, first: int) -> bool:
     """Whether a run has other symbols before it, as one does that a payload forms by chance."""
     peaks = np.abs(windows[max(0, first - 3) : first + RUN]).max(1)
     return bool(peaks[: -RUN - 1].max(initial=0) > 0.4 * np.median(peaks[-RUN:]))
+
+
+def strength(windows: Samples, run: list[int]) -> float:
+    """The power of a run's tone."""
+    first, _, peak = run
+    return float(
+        np.median((np.abs(windows[first : first + RUN].take(range(peak - 2, peak + 3), 1, mode="wrap")) ** 2).sum(1))
+    )

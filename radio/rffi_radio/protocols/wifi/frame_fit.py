@@ -17,6 +17,7 @@ from rffi_radio.dsp.lanes import LANES, add_product, conj, give, load, new_rows,
 from rffi_radio.dsp.resampling import cut
 from rffi_radio.dsp.rotation import correlate, power_of
 from rffi_radio.protocols.fits import Fit, FrameFit
+from rffi_radio.protocols.wifi.damage import frame_damage
 from rffi_radio.protocols.wifi.decoding import Decoded, decode
 from rffi_radio.protocols.wifi.droop import DROOP_COUNT, fit_droop
 from rffi_radio.protocols.wifi.equations import COLUMNS, ERROR, SIZES, Equations, equations
@@ -172,6 +173,7 @@ def fit_frame(baseband: Samples, start: int, cfo: float, dc_frequency: float) ->
         last.symbols.heard[:, EDGE].copy(), last.gains, last.symbols.positions, cfo
     ):
         return found._replace(unsupported=True)
+    found = found._replace(damaged=frame_damage(parts, decoded.noise))
     fit = _fit(
         parts, [equations(burst, cfo, dc_frequency, decoded, part) for part in parts], decoded, dc_frequency - cfo
     )

@@ -10,6 +10,7 @@ from rffi_radio.dsp.levels import centre
 from rffi_radio.dsp.resampling import downconvert
 from rffi_radio.protocols.receiver import Found
 from rffi_radio.protocols.wifi import distortion
+from rffi_radio.protocols.wifi.damage import preamble_damage
 from rffi_radio.protocols.wifi.detection import find_preambles
 from rffi_radio.protocols.wifi.preamble import PREAMBLE_SAMPLES, preamble
 from rffi_radio.settings import WIFI_BANDWIDTH_HZ, RadioSettings
@@ -55,6 +56,9 @@ class WifiReceiver:
     def measure(self, baseband: Samples, burst: Found, features: Samples) -> float:
         start, cfo = burst.timing
         return distortion.measure(baseband, start, cfo, self._dc, features)
+
+    def damage(self, baseband: Samples, burst: Found) -> int:
+        return preamble_damage(baseband, *burst.timing)
 
     def align(self, baseband: Samples, burst: Found) -> tuple[Samples, Ints]:
         return distortion.align(baseband, *burst.timing), np.zeros(0, np.int64)

@@ -1,0 +1,1 @@
+"""What real receivers and wrong settings do to packets, and what the product makes of it."""
