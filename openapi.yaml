@@ -108,9 +108,15 @@ paths:
           - cf32_be
           - cf64_le
           - cf64_be
+          - ci32_le
+          - ci32_be
           - ci16_le
           - ci16_be
           - ci8
+          - cu32_le
+          - cu32_be
+          - cu16_le
+          - cu16_be
           - cu8
           type: string
       - name: center_frequency
@@ -331,9 +337,15 @@ paths:
           - cf32_be
           - cf64_le
           - cf64_be
+          - ci32_le
+          - ci32_be
           - ci16_le
           - ci16_be
           - ci8
+          - cu32_le
+          - cu32_be
+          - cu16_le
+          - cu16_be
           - cu8
           type: string
       - name: center_frequency
@@ -577,9 +589,15 @@ paths:
           - cf32_be
           - cf64_le
           - cf64_be
+          - ci32_le
+          - ci32_be
           - ci16_le
           - ci16_be
           - ci8
+          - cu32_le
+          - cu32_be
+          - cu16_le
+          - cu16_be
           - cu8
           type: string
       - name: center_frequency
@@ -795,9 +813,15 @@ paths:
           - cf32_be
           - cf64_le
           - cf64_be
+          - ci32_le
+          - ci32_be
           - ci16_le
           - ci16_be
           - ci8
+          - cu32_le
+          - cu32_be
+          - cu16_le
+          - cu16_be
           - cu8
           type: string
       - name: center_frequency
@@ -1112,9 +1136,15 @@ paths:
           - cf32_be
           - cf64_le
           - cf64_be
+          - ci32_le
+          - ci32_be
           - ci16_le
           - ci16_be
           - ci8
+          - cu32_le
+          - cu32_be
+          - cu16_le
+          - cu16_be
           - cu8
           type: string
       - name: center_frequency
@@ -4602,9 +4632,15 @@ components:
           - cf32_be
           - cf64_le
           - cf64_be
+          - ci32_le
+          - ci32_be
           - ci16_le
           - ci16_be
           - ci8
+          - cu32_le
+          - cu32_be
+          - cu16_le
+          - cu16_be
           - cu8
           title: Datatype
           description: SigMF name of the sample format
@@ -5235,9 +5271,15 @@ components:
           - cf32_be
           - cf64_le
           - cf64_be
+          - ci32_le
+          - ci32_be
           - ci16_le
           - ci16_be
           - ci8
+          - cu32_le
+          - cu32_be
+          - cu16_le
+          - cu16_be
           - cu8
           title: Datatype
           type: string

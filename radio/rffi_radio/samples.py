@@ -14,7 +14,7 @@ Buffer = bytes | bytearray | memoryview
 LARGEST_PLAUSIBLE = 1e12
 # Stands for a value that was NaN, infinite or past that. It adds up as 0 does, and no converter gives it.
 SPOILED = np.float32(1.2345e-30)
-# Spoiled values come in a few stretches. With the wrong datatype, one starts every few values.
+# NaNs come in a few stretches, and a huge value counts as one. With the wrong datatype, one starts every few values.
 FEW_STRETCHES, VALUES_PER_STRETCH = 8, 256
 
 
@@ -74,8 +74,10 @@ def decode(data: Buffer, datatype: Datatype, *, part: bool = False) -> Samples:
         return scaled.view(np.complex64)
     if not float(np.vdot(values, values)) <= LARGEST_PLAUSIBLE**2 * len(values):
         sound = np.abs(values) <= LARGEST_PLAUSIBLE
-        scattered = np.count_nonzero(sound[:-1] & ~sound[1:]) > FEW_STRETCHES + len(values) // VALUES_PER_STRETCH
-        if scattered or not (part or (sound[::2] & sound[1::2]).any()):
+        stretches = np.count_nonzero(sound[:-1] & ~sound[1:]) + np.count_nonzero(np.isfinite(values) & ~sound)
+        if stretches > FEW_STRETCHES + len(values) // VALUES_PER_STRETCH or not (
+            part or (sound[::2] & sound[1::2]).any()
+        ):
             raise RadioError("datatype", f"read as {datatype}, many samples are NaN, infinite or past 1e12")
         values = np.where(sound, values, SPOILED)
     return values.astype(np.float32, copy=False).view(np.complex64)

@@ -43,7 +43,7 @@ def clock_damage(cells: Cells, noise: float, size: int, stretch: float) -> tuple
     known = np.isfinite(variances)
     if known.sum() < 4:
         return 0, 0.0
-    usual = np.median(steps[known])
+    usual = float(np.median(steps[known]))
     scatter = max(wander, 1.5 * np.median(np.abs(steps[known] - usual)))
     doubt = max(scatter, np.sqrt(np.median(variances[known])))
     doubt *= SIGMAS * 1.25 / np.sqrt(known.sum())  # of a median
@@ -59,7 +59,7 @@ def clock_damage(cells: Cells, noise: float, size: int, stretch: float) -> tuple
 def misfit(cells: Cells, gains: Samples, weights: Floats, noise: float, least_added: float) -> int:
     """Look for symbols that hold something else than their chirp."""
     symbols = len(gains)
-    signal = np.median(cells.power) - noise
+    signal = float(np.median(cells.power)) - noise
     wrong, added = np.zeros(symbols, np.bool_), False
     for s in range(symbols):
         total, energy, weight = 0j, 0.0, 1e-20

@@ -58,7 +58,7 @@ def _began_earlier(before: Samples, size: int, sampling: Sampling, gain: complex
     along = (correlate(tail, ideal) / len(tail) * np.conj(gain)).real
     if along > 0.5 * power + SIGMAS * np.sqrt(noise * power / 2 / len(tail)):
         return True
-    return short and correlate(near, near).real / len(near) > 0.3 * power + 3 * noise
+    return short and float(correlate(near, near).real) / len(near) > 0.3 * power + 3 * noise
 
 
 @compiled
@@ -150,7 +150,7 @@ def _up_chirps_damage(
     if _began_late(received, symbol, noise) > max(CELL_CHIPS, held[0] + 2) * sampling.per_chip:
         return MISSING_START
     gain = correlate(received[symbol // 8 : symbol // 2], ideal[symbol // 8 :])
-    gain *= np.sqrt(max(np.median(cells.power) - noise, 0.0)) / (abs(gain) + 1e-20)
+    gain *= np.sqrt(max(float(np.median(cells.power)) - noise, 0.0)) / (abs(gain) + 1e-20)
     if _began_earlier(chips[: -sampling.length], size, sampling, gain, noise, short):
         return MISSING_START
     return wrong or clock or _steps(gains.ravel(), weights.ravel(), noise, size, per_chip, ramp_chips)

@@ -37,7 +37,7 @@ def _first_look(chips: Samples, size: int, apparent: float) -> tuple[float, int,
             energy[b] += power_of(blocks[s, b])
         if s:
             turn = blocks[s] * np.conj(blocks[s - 1])
-            turns[s - 1], tilt = turn.sum(), tilt + correlate(turn[2:], turn)
+            turns[s - 1], tilt = turn.sum(), tilt + complex(correlate(turn[2:], turn))
     # A drifting carrier moves the tone too, but it alone changes the turn from one symbol to the next.
     walk = cycles_of(correlate(turns[1:], turns)) - cycles_of(tilt) * BLOCKS / 2
     return energy.sum(), (energy < 0.25 * np.sort(energy)[-2]).sum(), walk

@@ -84,7 +84,7 @@ def _smoothness(long: Samples, mirrored: bool) -> float:
 
 @compiled
 def _between_fields(short: Samples, long: Samples) -> tuple[float, float]:
-    """On the tones that both have: the share by which their channels differ in shape, and the log of the long's gain."""
+    """On their common tones: the share by which their channels differ in shape, and the log of the long's gain."""
     match, first, second = 0j, 1e-20, 1e-20
     for k in range(-24, 25, 4):
         one, other = short[k] * _SHORT_TO_LONG[k], long[k] * (k != 0)

@@ -5,6 +5,9 @@ import { settingValue } from "../format.js";
 import { field, select } from "../parts.js";
 import { protocols } from "../protocols.js";
 
+const WIDE_TYPES = ["cf32", "ci16", "cf64", "ci32", "cu16", "cu32"];
+const DATATYPES = [...WIDE_TYPES.map((type) => `${type}_le`), "ci8", "cu8", ...WIDE_TYPES.map((type) => `${type}_be`)];
+
 const FACTORS = { k: 1e3, m: 1e6, g: 1e9 };
 const FREQUENCY = String.raw`\s*([0-9.]+(?:[eE][0-9]+)?)\s*([kKmMgG]?)(?:Hz)?\s*`;
 
@@ -35,10 +38,7 @@ function ownFields() {
 export const settingFields = () => [
   field("Protocol", choice("protocol", Object.fromEntries(protocols.map(({ name, label }) => [name, label])))),
   field("Sample rate", frequency("sample_rate", "2.4M")),
-  field(
-    "Datatype",
-    choice("datatype", same(["cf32_le", "ci16_le", "ci8", "cu8", "cf64_le", "cf32_be", "ci16_be", "cf64_be"])),
-  ),
+  field("Datatype", choice("datatype", same(DATATYPES))),
   field("Center frequency", frequency("center_frequency", "868M")),
   field("Channel frequency", frequency("channel_frequency", "868.1M")),
   ...ownFields(),
