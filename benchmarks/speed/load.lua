@@ -1,4 +1,5 @@
--- Posts the equal parts of one file one after another: flat out, or on a timetable that slow answers do not hold up.
+-- Posts the parts of one file, each after a line with its length, one after another:
+-- flat out, or on a timetable that slow answers do not hold up.
 -- Answers are not parsed, which would slow wrk; errors are counted.
 local ffi = require("ffi")
 ffi.cdef("int gettimeofday(long *time, void *zone);")
@@ -12,8 +13,8 @@ end
 
 function init(args)
   local file, headers = io.open(args[1], "rb"), {Authorization = "Bearer " .. args[2], ["Content-Type"] = args[3]}
-  local size, gap_ms, lead_ms, at_random = tonumber(args[4]), tonumber(args[5]), tonumber(args[6]), args[7] == "True"
-  for body in function() return file:read(size) end do table.insert(requests, wrk.format("POST", nil, headers, body)) end
+  local gap_ms, lead_ms, at_random = tonumber(args[4]), tonumber(args[5]), args[6] == "True"
+  for size in file:lines() do table.insert(requests, wrk.format("POST", nil, headers, file:read(tonumber(size)))) end
   if gap_ms == 0 then return end
   local due_ms
   function delay()

@@ -63,7 +63,7 @@ class Load(NamedTuple):
 
 
 class Requests(NamedTuple):
-    """Bodies of one length, and the query that describes them."""
+    """Bodies, and the query that describes them."""
 
     bodies: Sequence[bytes]
     query: Mapping[str, object]
@@ -82,10 +82,10 @@ class Requests(NamedTuple):
         url = f"http://127.0.0.1:{server.port}{path}?{urlencode(self.query)}"
         options = ["-t1", f"-c{connections}", f"-d{seconds}", "--timeout=30", "-s", Path(__file__).with_suffix(".lua")]
         with NamedTemporaryFile() as file:
-            file.writelines(self.bodies)
+            file.writelines(b"%d\n%b" % (len(body), body) for body in self.bodies)
             file.flush()
             gap_ms, lead_s = (1e3 / per_s, CONNECTING_S) if per_s else (0, 0)
-            script = file.name, ADMIN_KEY, self.media_type, len(self.bodies[0]), gap_ms, 1e3 * lead_s, at_random
+            script = file.name, ADMIN_KEY, self.media_type, gap_ms, 1e3 * lead_s, at_random
             before = family_seconds(server.pid)
             output = subprocess.check_output(["wrk", *options, url, "--", *map(str, script)], text=True)
         failed, answered, elapsed_s, *percentiles = json.loads(output.splitlines()[-1])

@@ -37,7 +37,7 @@ def _as_json(sent: Requests, field: str) -> Requests:
     texts = [
         orjson.dumps({**sent.query, field: value(body)}, option=orjson.OPT_SERIALIZE_NUMPY) for body in sent.bodies
     ]
-    return Requests([text.ljust(max(map(len, texts))) for text in texts], {}, "application/json")
+    return Requests(texts, {}, "application/json")
 
 
 def inputs(rig: Rig) -> Iterator[Row]:

@@ -4,11 +4,19 @@ from functools import lru_cache
 
 import numpy as np
 
-from rffi_radio.dsp.arrays import Floats, Samples, compiled
-from rffi_radio.dsp.lanes import LANES, add_product, give, interleaved, load, neighbour_sums, new_rows, spread, take
+from rffi_radio.dsp.arrays import Floats, Ints, Samples, compiled
+from rffi_radio.dsp.lanes import (
+    Lanes,
+    add_product,
+    give,
+    neighbour_sums,
+    spread,
+    take_doubled,
+    take_unchecked,
+)
 from rffi_radio.dsp.rotation import rotate
 
-_BATCH = 8  # eights of outputs whose partial sums are held at once
+_BATCH = 256  # outputs; only a batch that reaches past the samples needs a padded copy of them
 
 
 @compiled
@@ -36,28 +44,47 @@ def low_pass(cutoff: float, half_width: float) -> Floats:
 
 
 @compiled
+def _four(values: Floats, shift: int, taps: Floats, places: Ints, first: int) -> Lanes:
+    """Two partial sums of each of four outputs. places: [(first value, first tap), output]."""
+    n = np.uint64(first)
+    one, two, three = n + np.uint64(1), n + np.uint64(2), n + np.uint64(3)
+    a = b = c = d = spread(0)
+    k = 0
+    while k < taps.shape[1]:
+        at = shift + 2 * k
+        a = add_product(a, take_unchecked(values, places[0, n] + at), take_doubled(taps, places[1, n] + k))
+        b = add_product(b, take_unchecked(values, places[0, one] + at), take_doubled(taps, places[1, one] + k))
+        c = add_product(c, take_unchecked(values, places[0, two] + at), take_doubled(taps, places[1, two] + k))
+        d = add_product(d, take_unchecked(values, places[0, three] + at), take_doubled(taps, places[1, three] + k))
+        k += 8
+    return neighbour_sums(neighbour_sums(a, b), neighbour_sums(c, d))
+
+
+@compiled
 def interpolate(samples: Samples, taps: Floats, first: float, step: float, count: int) -> Samples:
-    """Return the filtered signal at positions first + step * n; it is zero outside `samples`."""
-    delays, width = len(taps) - 1, taps.shape[1]
-    begin, values = int(np.floor(first)), np.ascontiguousarray(samples).view(np.float32)
-    out, sums = np.empty(count, np.complex64), new_rows(1, 4 * _BATCH)
-    pairs = out.view(np.float32)
-    # I and Q stay interleaved, so lanes hold 8 samples. Each output's 8 partial sums are then added up 8 at a time.
-    for batch in range(0, count, 8 * _BATCH):
-        size = min(8 * _BATCH, count - batch)
+    """Return the filtered signal at positions first + step * n; it is zero outside `samples`.
+
+    taps: from `low_pass`. step: positive.
+    """
+    delays, width, begin = len(taps) - 1, taps.shape[1], int(np.floor(first))
+    if not (0 < step < 1e9 and abs(first) < 1e15):  # such as NaN, which would index anywhere
+        return np.zeros(count, np.complex64)
+    out, places = np.empty(count, np.complex64), np.empty((2, _BATCH), np.int64)
+    whole, pairs = np.ascontiguousarray(samples), out.view(np.float32)
+    for batch in range(0, count, _BATCH):
+        size = min(_BATCH, count - batch + -count % 8)
         for n in range(size):
             position = first - begin + step * (batch + n)
-            at = int(position)
-            row, at, partial = int((position - at) * delays + 0.5) * width, at + begin + 1 - width // 2, spread(0)
-            for k in range(0, width, 8):
-                some = take(taps, row + k)
-                partial = add_product(partial, take(values, 2 * (at + k)), interleaved(some, some)[0])
-            give(sums, n * LANES, partial)
+            places[0, n], places[1, n] = 2 * int(position), int((position - int(position)) * delays + 0.5) * width
+        skipped, origin = places[0, 0], begin + 1 - width // 2 + places[0, 0] // 2
+        length = (places[0, size - 1] - skipped) // 2 + width
+        inside = origin >= 0 and origin + length <= len(whole)
+        values = whole[origin:].view(np.float32)
+        if not inside:
+            values = cut(whole, origin, length).view(np.float32)
+        # I and Q stay interleaved, so lanes hold 8 samples. Eight outputs at a time, whose partial sums are then added.
         for n in range(0, size, 8):
-            a, b = load(sums, 0, n // 2), load(sums, 0, n // 2 + 1)
-            c, d = load(sums, 0, n // 2 + 2), load(sums, 0, n // 2 + 3)
-            early = neighbour_sums(neighbour_sums(a.real, a.imag), neighbour_sums(b.real, b.imag))
-            late = neighbour_sums(neighbour_sums(c.real, c.imag), neighbour_sums(d.real, d.imag))
+            early, late = _four(values, -skipped, taps, places, n), _four(values, -skipped, taps, places, n + 4)
             give(pairs, 2 * (batch + n), neighbour_sums(early, late))
     return out
 

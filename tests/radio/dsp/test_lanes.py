@@ -11,16 +11,18 @@ A, B = np.random.default_rng(0).standard_normal((2, 2 * LANES), np.float32).view
 def test_arithmetic_is_numpys():
     @numba.njit
     def compute(first, second):
-        a, b, out = take(first, 0), take(second, 0), np.empty((3, LANES), np.complex64)
+        a, b, out = take(first, 0), take(second, 0), np.empty((4, LANES), np.complex64)
         give(out, 0, (a * lanes.conj(b) - 2j * a) / lanes.power(b) + (1 - b) * a.imag)
         give(out, LANES, lanes.add_product(a, b, lanes.counting()) - lanes.spread(0.5))
         give(out, 2 * LANES, lanes.complex_of(lanes.larger(a.real, b.real), lanes.rounded(3 * b.imag)))
+        give(out, 3 * LANES, lanes.running_total(a) * lanes.first_lanes(9))
         return out, lanes.total(a), lanes.total(b.real), lanes.greater(a.real, b.real)
 
     out, *sums, bits = compute(A, B)
     assert out[0] == pytest.approx((A * B.conj() - 2j * A) / abs(B) ** 2 + (1 - B) * A.imag, rel=1e-5)
     assert out[1] == pytest.approx(A + B * np.arange(LANES) - 0.5, rel=1e-5)
     assert out[2] == pytest.approx(np.maximum(A.real, B.real) + 1j * np.rint(3 * B.imag))
+    assert out[3] == pytest.approx(A.cumsum() * (np.arange(LANES) < 9), rel=1e-5)
     assert sums == pytest.approx([A.sum(), B.real.sum()], rel=1e-5)
     assert [bits >> lane & 1 for lane in range(LANES)] == (A.real > B.real).tolist()
 

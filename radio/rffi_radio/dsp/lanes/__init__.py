@@ -14,14 +14,27 @@ from rffi_radio.dsp.lanes.arithmetic import (
     complex_of,
     conj,
     counting,
+    first_lanes,
     greater,
     larger,
     power,
     rounded,
+    running_total,
     spread,
     total,
 )
-from rffi_radio.dsp.lanes.memory import across_lanes, give, interleaved, load, neighbour_sums, new_rows, store, take
+from rffi_radio.dsp.lanes.memory import (
+    across_lanes,
+    give,
+    interleaved,
+    load,
+    neighbour_sums,
+    new_rows,
+    store,
+    take,
+    take_doubled,
+    take_unchecked,
+)
 
 __all__ = [
     "LANES",
@@ -31,6 +44,7 @@ __all__ = [
     "complex_of",
     "conj",
     "counting",
+    "first_lanes",
     "give",
     "greater",
     "interleaved",
@@ -40,8 +54,11 @@ __all__ = [
     "new_rows",
     "power",
     "rounded",
+    "running_total",
     "spread",
     "store",
     "take",
+    "take_doubled",
+    "take_unchecked",
     "total",
 ]

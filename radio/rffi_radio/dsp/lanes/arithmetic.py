@@ -15,6 +15,7 @@ from numba.extending import intrinsic, lower_builtin, overload_attribute, regist
 Lanes = Any  # in annotations: they exist only in compiled code
 LANES = 16
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_COUNTING = VECTOR(list(map(float, range(LANES))))
 _PAIR = ir.LiteralStructType([VECTOR, VECTOR])
 
 
@@ -154,7 +155,13 @@ def spread(builder: Any, number: Parts) -> Parts:
 @intrinsic  # type: ignore[untyped-decorator]
 def counting(_: Any) -> Any:
     """0, 1, ... 15."""
-    return REAL(), lambda *_: VECTOR(list(map(float, range(LANES))))
+    return REAL(), lambda *_: _COUNTING
+
+
+@operation(lambda _: REAL)
+def first_lanes(builder: Any, count: Parts) -> Parts:
+    """1 in that many lanes, and 0 in the rest."""
+    return Parts(builder.uitofp(builder.fcmp_ordered("<", _COUNTING, count.real), VECTOR))
 
 
 @operation(lambda *_: COMPLEX)
@@ -204,3 +211,12 @@ def total(builder: Any, value: Parts) -> Any:
             vector = builder.fadd(*(shuffled(builder, vector, vector, range(at, at + half)) for at in (0, half)))
         sums.append(builder.extract_element(vector, ir.IntType(32)(0)))
     return cgutils.make_anonymous_struct(builder, sums) if value.imag else sums[0]
+
+
+@operation(kind_of)
+def running_total(builder: Any, value: Parts) -> Parts:
+    """In each lane, the sum of the lanes up to it and of its own."""
+    for shift in (1, 2, 4, 8):
+        later = range(LANES - shift, 2 * LANES - shift)
+        value = _add(builder, value, Parts(*(part and shuffled(builder, VECTOR(None), part, later) for part in value)))
+    return value

@@ -102,6 +102,24 @@ def give(_: Any, array: Any, at: Any, value: Any) -> Any:
     return (types.none(array, at, value), write) if fits else None
 
 
+def _reader(copies: int) -> Any:
+    def read(_: Any, array: Any, at: Any) -> Any:
+        def write(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            data, count = context.make_array(array)(context, builder, values[0]).data, LANES // copies
+            place = builder.gep(data, [context.cast(builder, values[1], at, types.int64)])
+            place = builder.bitcast(place, ir.VectorType(ir.FloatType(), count).as_pointer())
+            vector = builder.load(place, align=_ALIGNMENT)
+            return shuffled(builder, vector, vector, (lane // copies for lane in range(LANES)))
+
+        return (REAL(array, at), write) if _is(array, types.float32) else None
+
+    return intrinsic(read)
+
+
+# `take` of float32 with no check of the bounds; and the same of 8 values, each into two lanes.
+take_unchecked, take_doubled = _reader(1), _reader(2)
+
+
 @compiled
 def new_rows(count: int, length: int) -> Floats:
     """Return [row, place, (real lanes, imaginary lanes)] for `load` and `store`, aligned and not yet filled in."""

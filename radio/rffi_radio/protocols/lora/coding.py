@@ -38,13 +38,18 @@ class Header(NamedTuple):
         return max(0, -(-left // bits))
 
 
+@cache
+def _whitening() -> bytes:
+    """One period, which is as long as the longest payload."""
+    states = [0xFF]
+    while len(states) < 255:
+        states.append((states[-1] << 1 & 0xFF) | (states[-1] & 0xB8).bit_count() % 2)
+    return bytes(states)
+
+
 def whiten(data: bytes) -> bytes:
-    """Its own inverse."""
-    out, state = bytearray(), 0xFF
-    for byte in data:
-        out.append(byte ^ state)
-        state = (state << 1 & 0xFF) | (state & 0xB8).bit_count() % 2
-    return bytes(out)
+    """Its own inverse. data: at most 255 bytes."""
+    return (int.from_bytes(data) ^ int.from_bytes(_whitening()[: len(data)])).to_bytes(len(data))
 
 
 def crc(payload: bytes) -> bytes:

@@ -186,7 +186,7 @@ class Demodulator:
 
     def sample_after(self, symbols: float) -> float:
         """Where the stream will be that many symbols on."""
-        return float(self._state[START] + symbols * self._state[LENGTH]) * self._per_chip
+        return (self._state.item(START) + symbols * self._state.item(LENGTH)) * self._per_chip
 
     def room(self, most: int) -> int:
         """How many more symbols, up to `most`, end half a symbol or more before the source's limit."""

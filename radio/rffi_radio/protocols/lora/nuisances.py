@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rffi_radio.dsp.arrays import Complexes, Samples, compiled
+from rffi_radio.dsp.lanes import LANES, conj, give, running_total, spread, take, total
 from rffi_radio.dsp.rotation import power_of, rotate
 from rffi_radio.protocols.lora.carrier import SymbolGains, carrier_removal
 from rffi_radio.protocols.lora.sweeps import Capture, Sampling, Sweeps, frequency_at, sample_at, steady_parts
@@ -39,14 +40,14 @@ class Cleaned(NamedTuple):
 @compiled
 def _running_sum(samples: Samples) -> Samples:
     """Of the samples before each one, less their mean, and scaled to about unit size."""
-    mean = total = np.complex64(0)
-    for n in range(len(samples)):
-        mean += samples[n]
-    mean *= np.float32(1 / len(samples))
-    out, scale = np.empty(len(samples), np.complex64), np.float32(len(samples) ** -0.5)
-    for n in range(len(samples)):
-        out[n] = complex(total.real * scale, total.imag * scale)
-        total += samples[n] - mean
+    gathered, scale = spread(0j), len(samples) ** -0.5
+    for n in range(0, len(samples), LANES):
+        gathered += take(samples, n)
+    out, mean, before = np.empty(len(samples), np.complex64), total(gathered) * np.float32(1 / len(samples)), spread(0j)
+    for n in range(0, len(samples), LANES):
+        values = take(samples, n) - mean
+        give(out, n, (before + running_total(values) - values) * scale)
+        before += total(values)
     return out
 
 
@@ -82,10 +83,10 @@ def clean(received: Samples, ideal: Samples, sweeps: Sweeps, symbols: SymbolGain
     """The terms are fitted where the synthesiser is steady."""
     sampling, ratio = capture.sampling, rotate(received, -capture.dc_frequency)
     sums, dc = _running_sum(ratio), carrier_removal(symbols, sampling.length, capture.dc_frequency)
-    for n in range(len(ratio)):
-        dc[n] *= np.conj(ideal[n])
-    for n in range(len(ratio)):
-        ratio[n] *= dc[n]
+    for n in range(0, len(ratio), LANES):
+        tone = take(dc, n) * conj(take(ideal, n))
+        give(dc, n, tone)
+        give(ratio, n, take(ratio, n) * tone)
     terms, covariance, _ = fit_terms(ratio, ideal, dc, sums, sweeps, capture, steady_parts(sweeps))
     single = terms.astype(np.complex64)
     _remove_added(ratio, ideal, dc, sums, single)
@@ -105,12 +106,11 @@ def refit(
     At SF7 that is nearly twice as many samples. Returns as `fit_terms` does, and overwrites `flaws` and `cleaned.dc`.
     """
     left, ratio, dc = np.empty(len(flaws), np.complex64), cleaned.ratio, cleaned.dc
-    for n in range(len(flaws)):
-        left[n] = (ratio[n] - flaws[n]) * np.conj(flaws[n])
-    for n in range(len(flaws)):
-        dc[n] *= np.conj(flaws[n])
-    for n in range(len(flaws)):
-        flaws[n] *= ideal[n]
+    for n in range(0, len(flaws), LANES):
+        flaw = take(flaws, n)
+        give(left, n, (take(ratio, n) - flaw) * conj(flaw))
+        give(dc, n, take(dc, n) * conj(flaw))
+        give(flaws, n, flaw * take(ideal, n))
     parts = np.empty((len(sweeps.step), 2))
     for k in range(len(parts)):
         last = k + 1 == len(parts) or sweeps.direction[k + 1] < 0

@@ -10,7 +10,8 @@ Wraps and steps have a kernel each, since real radios and narrow filters treat t
 import numpy as np
 
 from rffi_radio.dsp.arrays import Complexes, Floats, Samples, compiled
-from rffi_radio.dsp.rotation import phasor, power_of
+from rffi_radio.dsp.lanes import LANES, first_lanes, give, take
+from rffi_radio.dsp.rotation import phasor, phasors, power_of
 from rffi_radio.protocols.lora.bases import (
     AFTER,
     BEFORE,
@@ -106,10 +107,10 @@ def step_phases(rows: Rows, sizes: Floats) -> None:
         for row in range(len(sizes)):
             cycles, inverse = np.float32(-sizes[row] / (2 * np.pi)), np.float32(1 / sizes[row])
             values, weights, out = rows.values[row], rows.weights[row], left[row]
-            for n in range(LAGS):
-                out[n] = (values[n] * phasor(np.float64(cycles * kernel[n]))).imag * inverse
-            for n in range(LAGS):
-                pull[n] += weights[n] * out[n]
+            for n in range(0, LAGS, LANES):
+                off = (take(values, n) * phasors(take(kernel, n) * cycles)).imag * first_lanes(LAGS - n) * inverse
+                give(out, n, off)
+                give(pull, n, take(pull, n) + take(weights, n) * off)
     for row in range(len(sizes)):
         for n in range(LAGS + 2):
             rows.values[row, n] = kernel[n] + left[row, n]

@@ -12,13 +12,16 @@ one-pole DC blocker exactly; a HackRF's rings at a fifth of the signal's level f
 import numpy as np
 
 from rffi_radio.dsp.arrays import Complexes, Floats, Samples, compiled
-from rffi_radio.dsp.gram import add_products, invert
+from rffi_radio.dsp.gram import add_real_products, invert
+from rffi_radio.dsp.lanes import LANES, complex_of, conj, counting, first_lanes, load, new_rows, store, take, total
 from rffi_radio.protocols.lora.sweeps import Capture, Sampling, Sweeps, frequency_at, sample_at
 
 GAIN, TILT, CURVATURE, CUBIC, DROOP, CLOCK, LEAK, IMAGE, DC, RAMP, BLOCKER, MIRROR, TERMS = range(13)
 _REAL_TERMS = LEAK  # the columns before it are real
 _COLUMNS = _REAL_TERMS + 2 * (TERMS + 1 - _REAL_TERMS)  # real numbers in a row of the fit, with its target
-_ROWS_AT_ONCE = 400  # so that the columns stay in the nearest cache
+_ROW = -_REAL_TERMS // 2  # added to a complex term's number, it gives its row; two real ones share each row before
+_PLACES = 24  # lanes of samples at a time, so that the columns stay in the nearest cache
+_SINGLE_PLACES = 8 * _PLACES  # are summed in single precision
 # Just enough to solve in single precision. With no carrier offset the leak and image are the receiver's DC and
 # mirror over again; their larger ridge gives the receiver the benefit of the doubt.
 RIDGE, TRANSMITTER_RIDGE, LEFT_OUT = 1e-6, 5e-5, 1e9
@@ -26,8 +29,15 @@ IN_BAND = 0.45  # cycles per sample; the filters remove a DC that lies further o
 
 
 @compiled
-def _set(columns: Floats, term: int, row: np.uint64, value: complex) -> None:
-    columns[2 * term - _REAL_TERMS, row], columns[2 * term - _REAL_TERMS + 1, row] = value.real, value.imag
+def _empty_into(products: Floats, sums: Floats) -> None:
+    for i in range(_COLUMNS):
+        for j in range(i // 2, _COLUMNS // 2):
+            pair = total(load(sums, i, j))
+            products[i, 2 * j] += pair.real
+            products[i, 2 * j + 1] += pair.imag
+        for j in range(i):
+            products[i, j] = products[j, i]
+    sums[:] = 0
 
 
 @compiled
@@ -35,39 +45,33 @@ def _products(
     ratio: Samples, ideal: Samples, dc: Samples, sums: Samples, sweeps: Sweeps, sampling: Sampling, parts: Floats
 ) -> Floats:
     """Return [column, column]: the sums of products of the real columns, over those parts of the up-chirps."""
-    columns, products = np.empty((_COLUMNS, _ROWS_AT_ONCE), np.float32), np.zeros((_COLUMNS, _COLUMNS))
-    filled = 0
-    rise, pace = np.float32(1 / sweeps.size / sampling.per_chip), np.float32(2 / sampling.length)
+    columns, partial = new_rows(_COLUMNS // 2, _PLACES), new_rows(_COLUMNS, _COLUMNS // 2)
+    products, rise, pace = np.zeros((_COLUMNS, _COLUMNS)), 1 / sweeps.size / sampling.per_chip, 2 / sampling.length
+    partial[:], done = 0, 0
     for k in range(len(parts)):
         low, high = sample_at(parts[k, 0], sampling), sample_at(parts[k, 1], sampling)
-        while low < high and sweeps.direction[k] > 0:
-            count, at, first = min(high - low, _ROWS_AT_ONCE - filled), np.uint64(filled), np.uint64(low)
-            start = np.float32(frequency_at(sweeps, k, sampling.first + low / sampling.per_chip))
-            # Several short loops, since one that wrote every column would not vectorise.
-            for n in range(np.uint64(count)):
-                f = start + rise * np.float32(n)
-                columns[GAIN, at + n], columns[TILT, at + n] = 1, f
-                columns[CURVATURE, at + n], columns[CUBIC, at + n] = f * f, f * f * f
-            for n in range(np.uint64(count)):
-                t = np.float32(first + n) * pace - np.float32(1)
-                columns[DROOP, at + n], columns[CLOCK, at + n] = t, (start + rise * np.float32(n)) * t
-            for n in range(np.uint64(count)):
-                leak = np.conj(ideal[first + n])
-                _set(columns, LEAK, at + n, leak)
-                _set(columns, IMAGE, at + n, leak * leak)
-            for n in range(np.uint64(count)):
-                d, t = dc[first + n], np.float32(first + n) * pace - np.float32(1)
-                _set(columns, DC, at + n, d)
-                _set(columns, RAMP, at + n, complex(d.real * t, d.imag * t))
-            for n in range(np.uint64(count)):
-                _set(columns, BLOCKER, at + n, dc[first + n] * sums[first + n])
-                _set(columns, MIRROR, at + n, dc[first + n] * dc[first + n])
-            for n in range(np.uint64(count)):
-                _set(columns, TERMS, at + n, ratio[first + n])
-            low, filled = low + count, (filled + count) % _ROWS_AT_ONCE
-            if not filled:
-                add_products(columns, _ROWS_AT_ONCE, products)
-    add_products(columns, filled, products)
+        start = frequency_at(sweeps, k, sampling.first + low / sampling.per_chip)
+        for n in range(low, high if sweeps.direction[k] > 0 else low, LANES):
+            at, kept = done % _PLACES, first_lanes(high - n)
+            f, t = counting() * rise + (start + rise * (n - low)), counting() * pace + (n * pace - 1)
+            level, leak, d = complex_of(1, f) * kept, conj(take(ideal, n)) * kept, take(dc, n) * kept
+            store(columns, GAIN // 2, at, level)
+            store(columns, CURVATURE // 2, at, level * (f * f))
+            store(columns, DROOP // 2, at, level * t)
+            store(columns, _ROW + LEAK, at, leak)
+            store(columns, _ROW + IMAGE, at, leak * leak)
+            store(columns, _ROW + DC, at, d)
+            store(columns, _ROW + RAMP, at, d * t)
+            store(columns, _ROW + BLOCKER, at, d * take(sums, n))
+            store(columns, _ROW + MIRROR, at, d * d)
+            store(columns, _ROW + TERMS, at, take(ratio, n) * kept)
+            done += 1
+            if done % _PLACES == 0:
+                add_real_products(columns, _PLACES, partial)
+                if done % _SINGLE_PLACES == 0:
+                    _empty_into(products, partial)
+    add_real_products(columns, done % _PLACES, partial)
+    _empty_into(products, partial)
     return products
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from rffi_radio.dsp.arrays import Complexes, Floats, Ints, Samples, compiled
 from rffi_radio.dsp.fourier import place_of
-from rffi_radio.dsp.gram import add_lane_products
+from rffi_radio.dsp.gram import add_complex_products
 from rffi_radio.dsp.lanes import LANES, add_product, conj, load, new_rows, power, spread, store, take, total
 from rffi_radio.dsp.rotation import correlate, phasor, power_of
 from rffi_radio.protocols.wifi.decoding import Decoded
@@ -115,7 +115,7 @@ def _project(
             store(absorbed, block, i, gain)
             for at in range(len(bins)):
                 store(columns, row, at, add_product(load(columns, row, at), load(model, 0, at), 0 - gain))
-        add_lane_products(columns, block * COLUMNS, COLUMNS, sums)
+        add_complex_products(columns, block * COLUMNS, COLUMNS, sums)
     normal = np.empty((COLUMNS, COLUMNS), np.complex128)
     for i in range(COLUMNS):
         for j in range(i, COLUMNS):

@@ -10,7 +10,7 @@ import numpy as np
 
 from rffi_radio.dsp.arrays import Floats, Ints, compiled
 from rffi_radio.dsp.fourier import place_of, transform_lanes, twiddles
-from rffi_radio.dsp.lanes import LANES, conj, load, new_rows, power, spread, store, take
+from rffi_radio.dsp.lanes import LANES, conj, first_lanes, load, new_rows, power, spread, store
 from rffi_radio.protocols.wifi.preamble import FFT_SIZE
 from rffi_radio.protocols.wifi.tracking import SUBCARRIERS
 
@@ -37,7 +37,7 @@ TERM_COUNT = len(TERMS)
 LEAK = TERM_COUNT - 1
 
 _FINE = 2 * FFT_SIZE  # at twice the rate, third-order products do not alias onto the tones
-_ROOTS, _ONES = twiddles(_FINE), np.ones(LANES, np.float32)
+_ROOTS = twiddles(_FINE)
 _BIAS_FROM, _BIAS_TO = 4, 16  # lags at that rate
 _SCALE = np.float32(np.sqrt(52))  # a tone's amplitude in a waveform of unit power is 1 / _SCALE
 _SLOPE = SUBCARRIERS / np.float32(26)
@@ -87,7 +87,7 @@ def write_terms(sent: Floats, count: int, bins: Ints, weight: Floats, out: Float
     products, columns = new_rows(_PRODUCTS + 2, _FINE), len(out) // len(sent)
     for block in range(len(sent)):
         _products(sent, block, bins, products)
-        first, present = block * columns, take(_ONES[: count - block * LANES], 0)
+        first, present = block * columns, first_lanes(count - block * LANES)
         for at, k in enumerate(bins):
             own, mirror = place_of(int(SUBCARRIERS[k]), _FINE), place_of(-int(SUBCARRIERS[k]), _FINE)
             scale = present * (weight[k] * _SCALE / _FINE)
