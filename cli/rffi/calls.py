@@ -112,24 +112,25 @@ class Calls(ABC):
     ) -> Iterator[Verdict]:
         """Yield a verdict for each burst as it comes, in constant memory; `source` may be a pipe from a radio."""
         from rffi.live import Relay, Tally, open_stream
-        from rffi.sources import Body, fits_one_body, open_source
+        from rffi.sources import Body, batches_of, fits_one_body, open_source
 
         tally, live = tally or Tally(), hasattr(source, "readinto")
         scan = partial(self._scan, decode=decode, classify=classify)
         if live:
+            from rffi_radio.streams.channels import cut_bursts
+
             chunks, targets, clock = open_stream(cast("Stream", source), settings)
+            batches = cut_bursts(chunks, targets, decode)
         else:
             capture, targets = open_source(cast("Source", source), settings)
             if fits_one_body(capture, targets):
                 verdicts = scan(Body(capture.read(), targets[0], timeline=capture.timeline))
                 tally.found = tally.answered = len(verdicts)
                 return iter(verdicts)
-            chunks, clock = capture.chunks(), lambda: capture.timeline
-        from rffi_radio.streams.channels import cut_bursts
-
+            batches, clock = batches_of(capture, targets, decode), lambda: capture.timeline
         self._check_ready()
         relay = Relay(scan, tally, clock, live=live, decoded=decode)
-        return relay.run(cut_bursts(chunks, targets, decode))
+        return relay.run(batches)
 
     def enroll(
         self,

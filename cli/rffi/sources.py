@@ -16,6 +16,7 @@ from rffi_radio.checks.errors import RadioError
 from rffi_radio.files import Capture, array_capture, open_capture
 from rffi_radio.files.contents import known_datatype
 from rffi_radio.files.times import Timeline, write_time
+from rffi_radio.files.tunings import stretches
 from rffi_radio.samples import FORMATS, bytes_per_sample, count_samples, decode, encode
 from rffi_radio.settings import RadioSettings
 from rffi_radio.streams.plans import Watchlist, preamble_samples
@@ -75,7 +76,7 @@ def open_source(source: Source, settings: Mapping[str, Any]) -> tuple[Capture, l
     if isinstance(source, Capture):
         capture = source
     elif isinstance(source, str | os.PathLike):
-        capture = open_capture(source, given)
+        capture = open_capture(source, given, retuned=True)
     elif isinstance(source, np.ndarray):
         capture = array_capture(source, given)
     else:
@@ -86,13 +87,20 @@ def open_source(source: Source, settings: Mapping[str, Any]) -> tuple[Capture, l
 
 
 def fits_one_body(capture: Capture, targets: Sequence[RadioSettings]) -> bool:
-    return len(targets) == 1 and capture.size_bytes <= WHOLE_BYTES
+    return len(targets) == len(capture.tunings) == 1 and capture.size_bytes <= WHOLE_BYTES
+
+
+def batches_of(capture: Capture, targets: Sequence[RadioSettings], claims: bool = False) -> Iterator[list["Cut"]]:
+    """The bursts that each chunk of a capture completes, each at the tuning that it was heard with."""
+    from rffi_radio.streams.channels import cut_bursts  # loads the compiled detectors, which short captures do without
+
+    for first, stop, tuned in list(stretches(capture.tunings, capture.sample_count, targets)):
+        for cuts in cut_bursts(capture.chunks(first, stop), tuned, claims):
+            yield [cut.later(first) for cut in cuts] if first else cuts
 
 
 def cuts_of(capture: Capture, targets: Sequence[RadioSettings], claims: bool = False) -> Iterator["Cut"]:
-    from rffi_radio.streams.channels import cut_bursts  # loads the compiled detectors, which short captures do without
-
-    return (cut for cuts in cut_bursts(capture.chunks(), targets, claims) for cut in cuts)
+    return chain.from_iterable(batches_of(capture, targets, claims))
 
 
 def local_bursts(capture: Capture, targets: Sequence[RadioSettings]) -> list[dict[str, Any]]:
@@ -122,7 +130,9 @@ def one_body(source: Source, settings: Mapping[str, Any], *, enrolling: bool = F
         return Body(capture.read(), targets[0], timeline=timeline)
     bodies = sample_bodies(cuts_of(capture, targets), timeline)
     if len(bodies) > 1:
-        raise RadioError("channels", "the bursts differ in channel or spreading factor; pick one of each, or scan")
+        raise RadioError(
+            "channels", "the bursts differ in channel, tuning or spreading factor; pick one of each, or scan"
+        )
     # With no burst to send, the start of the capture gets the service's own answer to that.
     return bodies[0] if bodies else Body(capture.read(0, targets[0].packet_samples or 1 << 16), targets[0])
 

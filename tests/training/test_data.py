@@ -61,6 +61,7 @@ def test_wisig_refuses_what_its_rows_cannot_give(tmp_path):
     assert len(zf.table(wants_zf, tmp_path / "cache")) == 54
     for source, spec, cause in (
         (both, wants_zf, "none and mmse, not zf"),
+        (write_wisig(tmp_path / "raw.pkl", [0]), wants_zf, "equaliser none, not zf"),
         (zf, WISIG, "cannot be equalised again"),
         (both, WIFI, "use the recipe wifi-paper"),
     ):

@@ -35,7 +35,7 @@ def sharpest_step(
 ) -> tuple[int, float]:
     """Return where the series steps and by how much, or (-1, 0).
 
-    A step is what two adjacent windows differ by, beyond what their outer neighbours continue. Widths go up by doubling.
+    A step is what two adjacent windows differ by, beyond what their outer neighbours continue, at any width.
     noise: the variance of a value of unit weight; a series that wanders more is judged by its own wander.
     rises, falls: [place], the least step up and down that counts.
     """
@@ -50,7 +50,7 @@ def sharpest_step(
         # To wide windows a transient at the very start looks like a step, so only the narrowest look there.
         for at in range(width if width == narrowest else 3 * width // 2, count - 1, max(1, width // 8)):
             before, first = _mean(sums, counts, at - width, at)
-            after, second = _mean(sums, counts, at + 1, at + 1 + width)  # the one between holds some of each
+            after, second = _mean(sums, counts, at + 1, at + 1 + width)  # `at` may hold some of each
             step, least = abs(after - before), (rises[at] if after > before else falls[at]) * leeway
             if step <= least + best or not (first and second):
                 continue

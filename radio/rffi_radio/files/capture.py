@@ -32,6 +32,8 @@ class Capture:
         self.sample_count = contents.sample_count
         self.marks = contents.marks
         self.day = contents.day
+        self.tunings = contents.tunings
+        self._verify = contents.verify
         self._read, rate = contents.read, self.settings.sample_rate
         self.timeline = Timeline(rate, contents.stamps) if contents.stamps else None
         if "captured_at" in given:
@@ -49,13 +51,24 @@ class Capture:
 
     def read(self, first: int = 0, count: int | None = None) -> bytes:
         """Return the part of samples [first, first + count) that lies inside the capture."""
+        if first <= 0 and count is None:
+            self._check_once()
         end = self.sample_count if count is None else min(first + count, self.sample_count)
         first = max(first, 0)
         return self._read(first, end - first) if end > first else b""
 
-    def chunks(self) -> Iterator[bytes]:
-        step = CHUNK_BYTES // bytes_per_sample(self.settings.datatype)
-        return (self.read(first, step) for first in range(0, self.sample_count, step))
+    def chunks(self, first: int = 0, stop: int | None = None) -> Iterator[bytes]:
+        """Those that reach the capture's end are followed by the check of its checksum."""
+        step, stop = CHUNK_BYTES // bytes_per_sample(self.settings.datatype), stop or self.sample_count
+        for at in range(first, stop, step):
+            yield self.read(at, min(step, stop - at))
+        if stop == self.sample_count:
+            self._check_once()
+
+    def _check_once(self) -> None:
+        if self._verify:
+            self._verify()
+            self._verify = None
 
 
 def enrolment_timelines(captures: Iterable[Capture]) -> dict[Capture, Timeline | None]:

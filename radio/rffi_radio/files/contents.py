@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from rffi_radio.checks.errors import RadioError
 from rffi_radio.files.times import Stamp
+from rffi_radio.files.tunings import Tuning
 from rffi_radio.samples import FORMATS, bytes_per_sample
 from rffi_radio.settings import Datatype
 
@@ -48,6 +49,8 @@ class Contents:
     marks: list[Mark] = field(default_factory=list)
     day: str | None = None
     stamps: tuple[Stamp, ...] = ()  # the times that the file holds, in order of sample
+    tunings: tuple[Tuning, ...] = (Tuning(0, 0.0),)
+    verify: Callable[[], None] | None = None  # raises RadioError unless the samples match the file's own checksum
 
 
 def missing(setting: str) -> RadioError:

@@ -12,12 +12,16 @@ from rffi_radio.checks.errors import RadioError
 from rffi_radio.files import archives, arrays, matlab, sigmf, text, wav
 from rffi_radio.files.capture import Capture
 from rffi_radio.files.contents import Contents, Request, known_datatype, stored
-from rffi_radio.settings import Datatype
+from rffi_radio.files.tunings import SPLIT
+from rffi_radio.protocols.registry import PROTOCOLS
+from rffi_radio.settings import Datatype, RadioSettings
 
 # Universal Radio Hacker counts the bits of I and Q together, so its .complex16s is 8-bit.
 RAW_SUFFIXES: dict[Datatype | None, str] = {
     "cf32_le": ".cfile .cf32 .fc32 .complex .c64",
     "cf64_le": ".cf64 .fc64",
+    "ci32_le": ".cs32 .sc32 .ci32",
+    "cu16_le": ".cu16 .complex32u",
     "ci16_le": ".cs16 .sc16 .ci16 .c16 .complex32s",
     "ci8": ".cs8 .sc8 .ci8 .c8 .complex16s",
     "cu8": ".cu8 .uc8 .complex16u",
@@ -46,15 +50,20 @@ def reader_of(path: Path) -> Callable[[Request], Contents] | None:
 
 
 def open_capture(
-    path: str | os.PathLike[str], overrides: Mapping[str, object] | None = None, *, max_bytes: int | None = None
+    path: str | os.PathLike[str],
+    overrides: Mapping[str, object] | None = None,
+    *,
+    max_bytes: int | None = None,
+    retuned: bool = False,
 ) -> Capture:
     """Open a capture in any format, or raise a RadioError that names the file, the cause and the setting to pass.
 
     `overrides` holds radio settings and `captured_at`, which win over the file's own, and for MATLAB files
     `variable`; None counts as not given.
-    `datatype` applies to raw and SigMF files only: the other formats leave no doubt about it.
+    One that cannot apply to the file is refused.
     `max_bytes` is for uploads. It bounds what a compressed or text file may unpack to, and enables the fixed limits
     on metadata, dictionaries and text.
+    `retuned` says that the caller follows `Capture.tunings`. Otherwise a recording with several is refused.
     """
     path, given = Path(path), _given(overrides)
     if not path.is_file():
@@ -62,10 +71,28 @@ def open_capture(
         cause = "is not a file; only `rffi scan -` reads a pipe" if piped else "no such file"
         raise RadioError("body", f"{path}: {'is a folder' if path.is_dir() else cause}")
     try:
-        contents = (reader_of(path) or partial(_read_raw, None))(Request(path, given, max_bytes))
-        return Capture(str(path), contents, {name: value for name, value in given.items() if name != "variable"})
+        reader = reader_of(path) or partial(_read_raw, None)
+        if "variable" in given and reader is not matlab.read_mat:
+            raise RadioError("variable", "only a MATLAB file has variables; leave it out")
+        contents = reader(Request(path, given, max_bytes))
+        if len(contents.tunings) > 1 and not retuned:
+            raise RadioError("center_frequency", f"changes during the recording; {SPLIT}")
+        capture = Capture(str(path), contents, {name: value for name, value in given.items() if name != "variable"})
+        _check_all_apply(given, capture.settings)
+        return capture
     except RadioError as error:
         raise RadioError(error.field, f"{path.name}: {error.cause}") from None
+
+
+def _check_all_apply(given: Mapping[str, object], settings: RadioSettings) -> None:
+    if given.get("datatype", settings.datatype) != settings.datatype:
+        raise RadioError(
+            "datatype", f"this kind of file says itself how its samples are stored ({settings.datatype}); leave it out"
+        )
+    for descriptor in PROTOCOLS.values():
+        for name, own in descriptor.settings.items():
+            if name in given and name not in settings.descriptor.settings and getattr(settings, name) != own.default:
+                raise RadioError(name, f"{settings.descriptor.label} has none; leave it out")
 
 
 def array_capture(array: NDArray[Any], overrides: Mapping[str, object]) -> Capture:

@@ -4,8 +4,11 @@ Only the fields in use are checked, since recorders' files often stray from the 
 """
 
 import codecs
+import hashlib
 import os
+import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,6 +19,8 @@ from rffi_radio.checks.errors import RadioError
 from rffi_radio.checks.validation import first_fault
 from rffi_radio.files.contents import Contents, Mark, Request, known_datatype, spooled, stored
 from rffi_radio.files.times import Stamp, read_time
+from rffi_radio.files.tunings import Tuning
+from rffi_radio.files.unpacking import file_pieces
 from rffi_radio.settings import RadioSettings
 
 META, DATA = ".sigmf-meta", ".sigmf-data"
@@ -35,11 +40,12 @@ class Header(BaseModel):
     offset: NonNegativeInt = 0
     trailing_bytes: NonNegativeInt = 0
     dataset: str | None = None
+    sha512: Any = None  # recorders leave it empty, or write a placeholder
 
 
 # There may be very many of these two, and a class with slots takes a tenth of a model's memory.
 @dataclass(slots=True, config=CORE)
-class Tuning:
+class Segment:
     frequency: float | None = None
     header_bytes: NonNegativeInt = 0
     # Any value passes for these two: a time that cannot be read must not make the samples unusable.
@@ -57,12 +63,21 @@ class Annotation:
 
 class Metadata(BaseModel):
     header: Header = Field(alias="global")
-    captures: Annotated[list[Tuning], Field(fail_fast=True)] = []
+    captures: Annotated[list[Segment], Field(fail_fast=True)] = []
     annotations: Annotated[list[Annotation], Field(fail_fast=True)] = []
 
     @property
     def header_bytes(self) -> int:
         return self.captures[0].header_bytes if self.captures else 0
+
+    @property
+    def checksum(self) -> str | None:
+        stated = self.header.sha512
+        return (
+            stated.lower()
+            if isinstance(stated, str) and re.fullmatch("[0-9a-fA-F]{128}", stated) and int(stated, 16)
+            else None
+        )
 
 
 def partner(path: Path, suffix: str) -> Path:
@@ -121,13 +136,34 @@ def parse(request: Request, text: bytes) -> Metadata:
 
 def in_place(request: Request, meta: Metadata, path: Path, offset: int, size_bytes: int) -> Contents:
     datatype = known_datatype(request.given.get("datatype", meta.header.datatype))
-    size_bytes -= meta.header_bytes + meta.header.trailing_bytes
-    return _describe(stored(path, datatype, offset + meta.header_bytes, size_bytes), meta, request)
+    samples_bytes = size_bytes - meta.header_bytes - meta.header.trailing_bytes
+    contents = stored(path, datatype, offset + meta.header_bytes, samples_bytes)
+    if meta.checksum:
+        contents.verify = partial(_verify, request, meta, path, offset, size_bytes)
+    return _describe(contents, meta)
+
+
+def _verify(request: Request, meta: Metadata, path: Path, offset: int, size_bytes: int) -> None:
+    try:
+        for _ in _checked(file_pieces(path, offset, size_bytes), meta):
+            pass
+    except RadioError as error:
+        raise RadioError(error.field, f"{request.path.name}: {error.cause}") from None
+
+
+def _checked(pieces: Iterable[bytes], meta: Metadata) -> Iterator[bytes]:
+    digest = hashlib.sha512()
+    for piece in pieces:
+        digest.update(piece)
+        yield piece
+    if digest.hexdigest() != meta.checksum:
+        raise RadioError("body", "its samples do not match its core:sha512; copy it again, or remove that field")
 
 
 def unpacked(request: Request, meta: Metadata, pieces: Iterable[bytes]) -> Contents:
     datatype = known_datatype(request.given.get("datatype", meta.header.datatype))
-    return _describe(spooled(request, pieces, datatype, meta.header_bytes, meta.header.trailing_bytes), meta, request)
+    pieces = _checked(pieces, meta) if meta.checksum else pieces
+    return _describe(spooled(request, pieces, datatype, meta.header_bytes, meta.header.trailing_bytes), meta)
 
 
 def _stamps(meta: Metadata, sample_count: int) -> Iterator[Stamp]:
@@ -139,14 +175,29 @@ def _stamps(meta: Metadata, sample_count: int) -> Iterator[Stamp]:
                 yield Stamp(int(first), time_s)
 
 
-def _describe(contents: Contents, meta: Metadata, request: Request) -> Contents:
+def _frequencies(meta: Metadata, sample_count: int) -> dict[int, float]:
+    """Each new tuning, by the sample from which it holds. Recorders that do not know theirs write 0."""
+    tuned = [(capture.sample_start, capture.frequency) for capture in meta.captures if capture.frequency]
+    if len({frequency for _, frequency in tuned}) < 2:
+        return {0: tuned[0][1]} if tuned else {}
+    if not all(isinstance(start, int | float) and abs(start) < 2**63 for start, _ in tuned):
+        raise RadioError("body", "is retuned, and a core:sample_start that says where is not a number")
+    changes, last = {}, None
+    for start, frequency in sorted({max(0, int(at) - meta.header.offset): hz for at, hz in tuned}.items()):
+        if frequency != last and start < sample_count:
+            changes[start] = last = frequency
+    return changes
+
+
+def _describe(contents: Contents, meta: Metadata) -> Contents:
     extra = meta.header.model_extra or {}
-    # Recorders that do not know their tuning write a frequency of 0.
-    frequencies = {capture.frequency for capture in meta.captures if capture.frequency}
-    if len(frequencies) > 1 and "center_frequency" not in request.given:
-        raise RadioError("center_frequency", "changes during the recording; pass one (--center-frequency)")
+    frequencies = _frequencies(meta, contents.sample_count)
+    first_hz = next(iter(frequencies.values()), None)
+    if first_hz and len(frequencies) > 1:
+        moves = (Tuning(sample, frequency - first_hz) for sample, frequency in frequencies.items())
+        contents.tunings += tuple(moves)[1:]
     stated = {name: extra.get(f"rffi:{name}") for name in RadioSettings.model_fields}
-    stated |= {"sample_rate": meta.header.sample_rate, "center_frequency": next(iter(frequencies), None)}
+    stated |= {"sample_rate": meta.header.sample_rate, "center_frequency": first_hz}
     contents.stated = {name: value for name, value in stated.items() if value is not None}
     contents.day = str(extra["rffi:day"]) if "rffi:day" in extra else None
     contents.stamps = tuple(sorted(_stamps(meta, contents.sample_count)))

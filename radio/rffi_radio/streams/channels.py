@@ -33,6 +33,9 @@ class Cut(NamedTuple):
     preamble_bytes: int  # as much of `data` as it takes to find the burst again
     address: Claim = None  # the sender's, if that was asked for and could be read
 
+    def later(self, samples: int) -> Self:
+        return self._replace(first_sample=self.first_sample + samples, start_sample=self.start_sample + samples)
+
     def shortened(self, size_bytes: int) -> Self:
         """With no more of the frame than fits in that size, but all of the preamble."""
         size_bytes -= size_bytes % bytes_per_sample(self.settings.datatype)

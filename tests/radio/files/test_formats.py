@@ -77,6 +77,10 @@ def test_a_file_cut_short_is_refused_by_name(tmp_path, name, keep):
     path = tmp_path / name
     WRITERS[name](path)
     path.write_bytes(path.read_bytes()[: min(keep, path.stat().st_size - 2)])
+    if keep > 100 and name.lower().endswith(".wav"):  # it has samples, as a recorder that was killed leaves it
+        samples = samples_of(open_capture(tmp_path / name, LORA))
+        assert len(samples) and np.array_equal(samples, SAMPLES[: len(samples)])
+        return
     with pytest.raises(RadioError, match=name):
         open_capture(path, LORA)
 

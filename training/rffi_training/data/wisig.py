@@ -42,8 +42,9 @@ def read_wisig(path: Path, spec: FrontEndSpec) -> Iterator[Labelled]:
     content = load_plain(path)
     try:
         devices, receivers, days, kinds = (np.asarray(content[axis]).tolist() for axis in AXES)
-        # WiSig's own files hold raw and MMSE rows; only the ZF repackaging has one kind.
-        held: list[Equaliser] = ["zf"] if len(kinds) == 1 else ["mmse" if kind else "none" for kind in kinds]
+        # WiSig's own files hold raw rows (0), or those and MMSE ones. Equalised rows alone are the ZF repackaging's.
+        equalised: Equaliser = "zf" if len(kinds) == 1 else "mmse"
+        held: list[Equaliser] = [equalised if kind else "none" for kind in kinds]
         if spec.equaliser not in held:
             raise EqualiserNotHeld(path, spec.equaliser, held)
         for r, receiver in enumerate(receivers):
