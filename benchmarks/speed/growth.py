@@ -5,7 +5,7 @@ import tracemalloc
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from functools import partial
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 from statistics import median
@@ -16,13 +16,13 @@ import numpy as np
 
 from benchmarks.reliability.load import memory_mb
 from benchmarks.speed.load import PINNED, Row, interleaved, rates, ratio, seconds_of
-from benchmarks.speed.rig import ENROLMENT_BURSTS, NAMES, Rig, probes, scan_capture, server_of
+from benchmarks.speed.rig import ENROLMENT_BURSTS, FRAME_SCENES, NAMES, Rig, frames, probes, scan_capture, server_of
 from rffi_inference.enrolment import Enrolment, StoredBurst
 from rffi_inference.model import Model
 from rffi_matching.fingerprints import Fingerprints
 from rffi_radio.front_end import FrontEndSpec
 from rffi_radio.simulator.dataset import write_recording
-from rffi_radio.simulator.scene import Packets, usual_scene
+from rffi_radio.simulator.scene import usual_scene
 from rffi_service.admin import data_folder as admin
 from rffi_service.config import Config
 from rffi_service.database.enrolments import add_enrolment
@@ -30,7 +30,6 @@ from rffi_training.data.loading import Source
 from tests.service.harness import ServiceProcess, recording
 
 GALLERIES = (100, 1000, 10_000)
-SIMULATED_BURSTS = 2  # of each device in those galleries
 
 
 class Cost(NamedTuple):
@@ -40,14 +39,14 @@ class Cost(NamedTuple):
 
 def capture(rig: Rig) -> Iterator[Row]:
     for protocol, what, target in (
-        ("wifi", "Wi-Fi, 20 MS/s ci16, 1,000 frames a second", 4),
-        ("lora", "LoRa SF7, 1 MS/s cu8, 2 packets a second", 50),
+        ("wifi", "Wi-Fi, 20 MS/s ci16, 1,000 frames a second", 2),
+        ("lora", "LoRa SF7, 1 MS/s cu8, 2 frames a second", 120),
     ):
-        scan = partial(scan_capture, rig.service(protocol).api, protocol, 160)
+        scan = partial(scan_capture, rig.service(protocol).api, protocol, 160, decode=True)
         signal_s = scan()
         took_s = median(seconds_of(scan) for _ in range(rig.rounds))
         detail = f"{signal_s:g} s of signal in {took_s:.2f} s"
-        yield Row(f"`/scan` of a continuous capture against real time: {what}", signal_s / took_s, "x", detail, target)
+        yield Row(f"decoded `/scan` of a capture against real time: {what}", signal_s / took_s, "x", detail, target)
 
 
 def start(rig: Rig) -> Iterator[Row]:
@@ -65,17 +64,29 @@ def start(rig: Rig) -> Iterator[Row]:
     yield Row("resident memory of a worker", peak_mb, " MB", "its peak, after load on both protocols", at_most=400)
 
 
+def memory(rig: Rig) -> Iterator[Row]:
+    """The first start has an empty cache of kernels, which the second finds full."""
+    folder = _gallery_of(rig.folder, GALLERIES[-1])
+    for which in ("its first start", "a later start"):
+        with ExitStack() as stack:
+            service = ServiceProcess(folder, prefix=PINNED, NUMBA_CACHE_DIR=str(rig.folder / "kernels"))
+            start_s = seconds_of(stack.enter_context, service)
+            for scene in FRAME_SCENES.values():
+                rig.load(frames(scene), server_of(service))()
+            detail = f"after load on both protocols; peak {memory_mb(service, 'VmHWM')} MB; ready in {start_s:.1f} s"
+            yield Row(
+                f"a worker's memory with 10,000 devices, on {which}", memory_mb(service), " MB", detail, at_most=450
+            )
+
+
 def gallery(rig: Rig) -> Iterator[Row]:
     rig.service()  # a first start compiles the kernels
     with ExitStack() as stack:
-        services = [ServiceProcess(folder, prefix=PINNED) for folder in _write_galleries(rig.folder)]
+        services = [ServiceProcess(_gallery_of(rig.folder, size), prefix=PINNED) for size in GALLERIES]
         starts = [seconds_of(stack.enter_context, service) for service in services]
         if any(device["state"] != "active" for device in services[0].api.get("/devices").json()["devices"]):
             raise SystemExit("some devices of the galleries are pending, so their requests would cost too little")
-        small, middle, large = (memory_mb(service) for service in services)
         yield Row("ready to serve 10,000 devices", starts[2], " s", f"{starts[1]:.1f} s for 1,000", at_most=5)
-        detail = f"{middle} MB with 1,000, {small} MB with 100"
-        yield Row("resident memory with 10,000 devices", large, " MB", detail, at_most=400)
         small, middle, large = interleaved(rig.rounds, *(rig.load(probes("wifi"), server_of(s)) for s in services))
         yield Row("10,000 devices against 100: throughput", ratio(large, small), "x", rates(large, small), 0.5)
         measure = "ten times the gallery (10,000): time for a request"
@@ -106,29 +117,28 @@ def _slowest_verdict(service: ServiceProcess, enrol: Callable[[], float], enrolm
     return Row("slowest verdict while enrolling into 10,000", max(waits), " ms", detail, at_most=100)
 
 
-def _write_galleries(parent: Path) -> list[Path]:
-    """Make a data folder for each size, without HTTP, which would take minutes."""
-    folders = [parent / f"gallery-{size}" for size in GALLERIES]
-    model, scene = Model(admin.active_bundle(folders[0], "wifi"), "cpu"), usual_scene("wifi")
+@cache
+def _gallery_of(parent: Path, size: int) -> Path:
+    """Make a data folder of Wi-Fi devices, without HTTP, which would take minutes."""
+    folder, scene = parent / f"gallery-{size}", usual_scene("wifi")
+    model = Model(admin.active_bundle(folder, "wifi"), "cpu")
 
-    def fingerprints(packets: Packets) -> Fingerprints:
+    def fingerprints(device: int, bursts: int) -> Fingerprints:
+        packets = scene.record(device, 0, bursts, scene.address(device))
         return model.fingerprint(model.front_end.analyse(packets.samples.ravel(), packets.settings), scene.settings)
 
-    # Copies of a burst count once, so each device borrows the scatter of one full enrolment about its mean.
-    full = fingerprints(scene.record(0, 0, ENROLMENT_BURSTS))
-    full_mean, enrolments = full.mean(), []
-    for device in range(GALLERIES[-1]):
-        packets, prints = scene.record(device, 0, SIMULATED_BURSTS), full.copy()
-        own = fingerprints(packets).mean()
-        prints.values[:] += own.values - full_mean.values
-        prints.cfo_hz[:] += own.cfo_hz - full_mean.cfo_hz
-        stored = [StoredBurst(b"", None, time.time())] * len(prints)  # only their cached fingerprints are read
-        enrolments.append(Enrolment(stored, prints, scene.settings, {}))
-    for size, folder in zip(GALLERIES, folders, strict=True):
-        with admin.opened(Config.load(data_dir=folder)) as (database, _), database.write() as connection:
-            for device, enrolment in enumerate(enrolments[:size]):
-                add_enrolment(connection, admin.COMMAND_LINE, str(device), enrolment, model.checksum, True, None, None)
-    return folders
+    # Copies of a burst count once, so each device has one frame of its own, and borrows one full enrolment's scatter.
+    full = fingerprints(0, ENROLMENT_BURSTS)
+    mean, stored = full.mean(), [StoredBurst(b"", None, time.time())] * len(full)  # only cached fingerprints are read
+    with admin.opened(Config.load(data_dir=folder)) as (database, _), database.write() as connection:
+        for device in range(size):
+            own, prints = fingerprints(device, 1), full.copy()
+            if len(own):
+                prints.values[:] += own.values - mean.values
+                prints.cfo_hz[:] += own.cfo_hz - mean.cfo_hz
+            enrolment = Enrolment(stored, prints, scene.settings, {})
+            add_enrolment(connection, admin.COMMAND_LINE, str(device), enrolment, model.checksum, True, None, None)
+    return folder
 
 
 def tenfold(rig: Rig) -> Iterator[Row]:

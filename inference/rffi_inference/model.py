@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from rffi_inference.compiling import from_cache
 from rffi_inference.fingerprinting import MEASUREMENTS_ALONE, Fingerprinter
 from rffi_inference.narrowing import columns_of, marginal, narrowed
 from rffi_inference.runtime import Provider, Runtime
@@ -17,6 +18,12 @@ from rffi_radio.bursts import Bursts
 from rffi_radio.front_end import FrontEnd, receiver_for
 from rffi_radio.settings import RadioSettings
 from rffi_store.bundle import FRAME, Bundle
+
+_EXERCISE = """
+import pathlib, sys
+from rffi_inference.model import Bundle, Model
+Model(Bundle.open(pathlib.Path(sys.argv[1])), "cpu").exercise()
+"""
 
 
 @lru_cache(maxsize=256)
@@ -55,7 +62,11 @@ class Model:
         return calibration.with_flawless(measured)
 
     def warm_up(self) -> None:
-        """Compile the kernels, or load them from their cache, so that no request has to."""
+        """Load the compiled kernels, compiling any that are not cached, so that no request has to."""
+        from_cache(self.exercise, ["-c", _EXERCISE, str(self.bundle.path)])
+
+    def exercise(self) -> None:
+        """Run every kernel that a verdict can need."""
         for samples, settings in self.front_end.examples():
             context, prints = (
                 context_of(settings),

@@ -1,6 +1,6 @@
-"""Our pipeline, and a paper's network, each behind mosec. Takes PORT PROTOCOL DATA_DIR PAPER_ONNX.
+"""Our pipeline, and a paper's network, each behind mosec. Takes PORT PROTOCOL DATA_DIR PAPER_ONNX KINDS.
 
-Each has a route /NAME/BATCH for every batch size tried; a batch of 1 spares a lone request mosec's timer. They check no
+Each has a route /KIND/BATCH for every batch size tried; a batch of 1 spares a lone request mosec's timer. They check no
 key, read no query and log no verdict, all of which favours them.
 """
 
@@ -78,8 +78,8 @@ if __name__ == "__main__":
     os.environ.update(MOSEC_ADDRESS="127.0.0.1", MOSEC_PORT=sys.argv[1])
     warnings.filterwarnings("ignore", "IPC data")  # one for each large batch
     server = mosec.Server()
-    for worker in (Pipeline, Paper):
+    for kind in sys.argv[5].split(","):
         for batch in BATCHES:
-            route = f"/{worker.__name__.lower()}/{batch}"
+            worker, route = {"pipeline": Pipeline, "paper": Paper}[kind], f"/{kind}/{batch}"
             server.append_worker(worker, max_batch_size=batch, max_wait_time=1, start_method="fork", route=route)
     server.run()
