@@ -74,17 +74,13 @@ class Identifier(Calls):
     def _verdict(self, body: Body, claim: str | None, classify: bool) -> Verdict:
         if claim is not None:
             check_device_id(claim)
-        return self._answers(body, Reader, Asking(body.settings, self._most, claim, classify, timeline=body.timeline))[
-            0
-        ]
+        return self._answers(body, Reader, Asking(body.settings, self._most, claim, classify))[0]
 
     def _verdicts(
         self, body: Body, stated: Sequence[str | None], *, group: bool, decode: bool, classify: bool
     ) -> list[Verdict]:
         kind, most = (GroupingReader, self._most) if group else (Reader, self._most_scanned)
-        return self._answers(
-            body, kind, Asking(body.settings, most, None, classify, True, decode, stated, body.timeline)
-        )
+        return self._answers(body, kind, Asking(body.settings, most, None, classify, True, decode, stated))
 
     def _answers(self, body: Body, kind: type[Reader], asking: Asking) -> list[Verdict]:
         check_packet_count(len(body.data), body.settings, asking.most)

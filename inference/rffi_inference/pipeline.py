@@ -63,7 +63,7 @@ class Answer(NamedTuple):
 
 
 def is_short(size_bytes: int, settings: RadioSettings) -> bool:
-    """Whether a body may be judged on the event loop: about a millisecond for one frame, and two if full of them."""
+    """Whether a body may be judged on the event loop: about a millisecond for one frame, and a few if full of them."""
     return size_bytes <= receiver_for(settings).short_samples * bytes_per_sample(settings.datatype)
 
 

@@ -12,7 +12,7 @@ from rffi_inference.pipeline import Question, find_bursts, is_short
 from rffi_radio.bursts import Bursts
 from rffi_radio.files.times import Timeline
 from rffi_radio.protocols.window import Window
-from rffi_radio.samples import Buffer, bytes_per_sample
+from rffi_radio.samples import Buffer, bytes_per_sample, decode
 from rffi_radio.settings import RadioSettings
 from rffi_radio.streams.claims import Claim, read_claims
 from rffi_radio.streams.scanning import Scanner
@@ -46,8 +46,8 @@ def _preamble(body: Buffer, settings: RadioSettings, bursts: Bursts, at: int) ->
 
 
 def read_short(asking: Asking, body: Buffer, model: Model) -> Question:
-    """Ask for one verdict on a whole body."""
-    bursts = find_bursts(model, body, asking.settings)
+    """Ask for one verdict on a whole body that `is_short`."""
+    bursts = model.front_end.analyse(decode(body, asking.settings.datatype), asking.settings)
     check_burst_count(len(bursts), asking.most)
     preamble = partial(_preamble, body, asking.settings, bursts)
     return Question(
@@ -84,12 +84,12 @@ class Reader:
 
     def feed(self, step: Step, model: Model) -> None:
         """Take a step, and keep its bursts for a later question."""
-        settings, decode = self.asking.settings, self.asking.decode
+        settings, claims = self.asking.settings, self.asking.decode
         self._size_bytes += sum(map(len, step.chunks))
         if self._scanner is None:
-            if step.last and len(step.chunks) == 1 and not decode and is_short(self._size_bytes, settings):
+            if step.last and len(step.chunks) == 1 and not claims and is_short(self._size_bytes, settings):
                 return self._keep_from(step.chunks[0], find_bursts(model, step.chunks[0], settings))
-            self._scanner = Scanner(settings, model.front_end, claims=decode)
+            self._scanner = Scanner(settings, model.front_end, claims=claims)
         for piece in chain(*map(self._scanner.feed, step.chunks), self._scanner.finish() if step.last else ()):
             self._keep(piece.bursts, (excerpt.data for excerpt in piece.excerpts()))
             self._decoded += piece.claims

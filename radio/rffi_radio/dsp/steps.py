@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from rffi_radio.dsp.arrays import Floats, compiled
+from rffi_radio.dsp.arrays import Floats, compiled, compiled_leaf
 
 SIGMAS = 5.0  # noise passes this once in 3 million tries, and a burst has a few hundred
 LEEWAY = 0.1  # for each doubling of the windows, in which a smooth change can hide more
 STEEPEST = 2.5  # a transient may fall this many times faster in one window than in the next
 
 
-@compiled
+@compiled_leaf
 def _mean(sums: Floats, counts: Floats, first: int, stop: int) -> tuple[float, float]:
     """Return the mean of a window and its weight, which is 0 if it lies outside the series."""
     first, stop = max(0, first), min(stop, len(sums) - 1)
@@ -17,7 +17,7 @@ def _mean(sums: Floats, counts: Floats, first: int, stop: int) -> tuple[float, f
     return ((sums[stop] - sums[first]) / weight, weight) if weight > 1e-9 else (0.0, 0.0)
 
 
-@compiled
+@compiled_leaf
 def _wander(sums: Floats, counts: Floats, width: int) -> float:
     """The variance at unit weight that would explain how neighbouring windows differ, on average."""
     total = pairs = 0.0

@@ -4,12 +4,35 @@ It reads uvicorn's private `cycle`, `flow`, `pipeline` and `scope`, so pyproject
 """
 
 import asyncio
-from typing import Any
+from typing import Any, cast
 
+from uvicorn.protocols.http import httptools_impl
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 MIN_BYTES_PER_S = 1000
 MAX_HEAD_BYTES = 1 << 16
+# uvicorn stops reading at 64 kB, which costs a LoRa packet two more system calls. One read may bring 256 kB anyway.
+httptools_impl.HIGH_WATER_LIMIT = 1 << 18  # type: ignore[attr-defined]
+
+
+class _JoinedWrites:
+    """The transport of one answer. A success's head waits for its body, so that both take one system call."""
+
+    __slots__ = ("_head", "_transport")
+
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self._transport = transport
+        self._head: bytes | None = None
+
+    def write(self, data: bytes) -> None:
+        if self._head is None and data.startswith(b"HTTP/1.1 200 "):
+            self._head = data
+        else:
+            self._transport.write(self._head + data if self._head else data)
+            self._head = b""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._transport, name)
 
 
 class GuardedConnection(HttpToolsProtocol):
@@ -40,6 +63,11 @@ class GuardedConnection(HttpToolsProtocol):
         self._head_bytes = self._head_bytes + len(data) if self._in_head() else 0
         if self._head_bytes > MAX_HEAD_BYTES and not self.pipeline:
             self.send_400_response("The request's headers are too long.")
+
+    def on_headers_complete(self) -> None:
+        super().on_headers_complete()
+        if self.scope["method"] == "POST" and not self._in_head():  # a body always follows the head, unlike with HEAD
+            self.cycle.transport = cast(asyncio.Transport, _JoinedWrites(self.transport))
 
     def _in_head(self) -> bool:
         return self.cycle is None or self.cycle.scope is not self.scope

@@ -32,7 +32,7 @@ class WifiReceiver:
         self.reach_samples = ceil(432 * self._ratio)
         self._kept_samples = int(KEPT_SAMPLES * self._ratio)
         self.block_samples = max(2**17, 16 * self.reach_samples)
-        self.short_samples = 8192
+        self.short_samples = 16384
 
     @staticmethod
     def examples() -> list[tuple[Samples, RadioSettings]]:
