@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.reliability.load import memory_mb
-from benchmarks.speed.load import PINNED, Row, interleaved, rates, ratio, seconds_of
+from benchmarks.speed.load import PINNED, Row, family_seconds, interleaved, rates, ratio, seconds_of
 from benchmarks.speed.rig import ENROLMENT_BURSTS, FRAME_SCENES, NAMES, Rig, frames, probes, scan_capture, server_of
 from rffi_inference.enrolment import Enrolment, StoredBurst
 from rffi_inference.model import Model
@@ -43,9 +43,10 @@ def capture(rig: Rig) -> Iterator[Row]:
         ("lora", "LoRa SF7, 1 MS/s cu8, 2 frames a second", 120),
     ):
         scan = partial(scan_capture, rig.service(protocol).api, protocol, 160, decode=True)
-        signal_s = scan()
-        took_s = median(seconds_of(scan) for _ in range(rig.rounds))
-        detail = f"{signal_s:g} s of signal in {took_s:.2f} s"
+        signal_s, pid = scan(), rig.service().process.pid
+        before_s, took_s = family_seconds(pid), median(seconds_of(scan) for _ in range(rig.rounds))
+        busy_s = (family_seconds(pid) - before_s) / rig.rounds
+        detail = f"{signal_s:g} s of signal in {took_s:.2f} s; {signal_s / busy_s:.3g}x by the server's processor time"
         yield Row(f"decoded `/scan` of a capture against real time: {what}", signal_s / took_s, "x", detail, target)
 
 

@@ -35,6 +35,7 @@ class Restored(NamedTuple):
 class Reading(NamedTuple):
     bursts: Bursts
     addresses: list[str | None]  # each one's sender, where its frame passed its check; version 1 reads no frames
+    stops: list[int]  # with those: the sample of its packet after the last that was read of each frame
 
 
 @lru_cache(maxsize=256)
@@ -80,19 +81,20 @@ class FrontEnd:
     def read(self, samples: Samples, settings: RadioSettings, *, only_first: bool = False) -> Reading:
         """As `analyse`, with the addresses that decoding the frames gave."""
         measured = list(self._measure(samples, settings, only_first=only_first))
-        bursts, addresses = self._bursts(measured, settings), []
+        bursts, addresses, stops = self._bursts(measured, settings), [], []
         if self.layout:
             receiver = self.receiver(settings)
             for index, one in enumerate(measured):
                 frame = fit_frame(receiver, one)
                 addresses.append(frame.address)
+                stops.append(frame.stop)
                 if frame.fit and frame.damaged and not one.burst.damaged:
                     bursts.damaged[index] = frame.damaged
                 if frame.unsupported:
                     bursts.unsupported[index] = 1
                 elif frame.fit:
                     bursts.frames[index], bursts.framed[index] = pack(frame.fit), True
-        return Reading(bursts, addresses)
+        return Reading(bursts, addresses, stops)
 
     def stored_frames(self, bursts: Bursts) -> list[bytes | None]:
         """Return what to keep of each burst's frame: its fit, which holds none of the payload."""

@@ -34,6 +34,7 @@ class Piece:
     sample_bytes: int
     claims: list[Claim] = field(default_factory=list)  # if asked for: each burst's sender address
     frame_stops: list[int] = field(default_factory=list)  # if asked for: the sample after each burst's frame
+    last_is_whole: bool = False  # its frame passed its check, and ended within the block
 
     def excerpts(self) -> list[Excerpt]:
         """What may be stored: each preamble or header, and nothing of the frame that follows it."""
@@ -120,7 +121,11 @@ class Scanner:
         if self._cutting and not in_packets:
             for stop in frame_stops(window, piece.bursts, skip=len(piece.frame_stops), fitted_only=True):
                 piece.frame_stops.append(stop)
-        if fits_frames and not in_packets and not (ended and len(self._held) == len(piece.data)):
+        if (
+            fits_frames
+            and not in_packets
+            and not (piece.last_is_whole or (ended and len(self._held) == len(piece.data)))
+        ):
             self._finish_last_frame(piece, window)
         if piece.frame_stops and piece.frame_stops[-1] > self._block_stop:
             piece.data = self._held_between(self.pending_from, piece.frame_stops[-1])
@@ -134,7 +139,7 @@ class Scanner:
             return
         first = int(bursts.first_sample[-1])
         samples = decode(self._held_between(first, stop), settings.datatype)
-        again, addresses = self._front_end.read(samples, settings, only_first=True)
+        again, addresses, _ = self._front_end.read(samples, settings, only_first=True)
         if len(again) and abs(first + again.start_sample[0] - bursts.start_sample[-1]) < self._slack:
             bursts.frames[-1], bursts.framed[-1] = again.frames[0], again.framed[0]
             bursts.unsupported[-1] = again.unsupported[0]
@@ -150,9 +155,9 @@ class Scanner:
         data, settings = self._held_between(self.pending_from, self._block_stop), self._settings
         # A lone header is at the start of its stream; what follows is payload.
         past_header = settings.segment == "header" and not settings.packet_samples and self._block_start
-        bursts, addresses = Reading(self._front_end.nothing(), [])
+        bursts, addresses, stops = Reading(self._front_end.nothing(), [], [])
         if data and not past_header:
-            bursts, addresses = self._front_end.read(
+            bursts, addresses, stops = self._front_end.read(
                 decode(data, settings.datatype, part=self._block_start > 0), settings
             )
             bursts.shift(self.pending_from)
@@ -160,9 +165,11 @@ class Scanner:
             # Neighbouring blocks both answer for the slack between them, and the first to find a burst has it.
             earliest = max(self._block_start, self._last_start + 3 * self._slack) - self._slack
             own = (bursts.start_sample >= earliest) & (bursts.start_sample < before_sample)
-            bursts, addresses = bursts.take(own), list(compress(addresses, own))
+            bursts, addresses, stops = bursts.take(own), list(compress(addresses, own)), list(compress(stops, own))
             self._last_start = max([self._last_start, *bursts.start_sample[-1:]])
-        return Piece(bursts, data, self.pending_from, self._sample_bytes, addresses if self._claims else [])
+        # One frame of an aggregate can pass its check though the block cuts the rest short, within a symbol of its end.
+        whole = bool(stops and addresses[-1] and self.pending_from + stops[-1] + 2 * self._slack < self._block_stop)
+        return Piece(bursts, data, self.pending_from, self._sample_bytes, addresses if self._claims else [], [], whole)
 
 
 def scan_body(body: Buffer, settings: RadioSettings, front_end: FrontEnd | None = None) -> Iterator[Piece]:

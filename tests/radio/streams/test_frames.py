@@ -142,7 +142,7 @@ def test_a_clipped_frame_gives_no_frame_fit(protocol):
     preamble_stop = 2 * int(front_end(protocol).analyse(packets.samples[0], packets.settings).stop_sample[0])
     rail = 1.02 * np.abs(values[:preamble_stop]).max()
     values[preamble_stop:] = (values[preamble_stop:] * {"wifi": 1.6, "lora": 1.3}[protocol]).clip(-rail, rail)
-    bursts, addresses = front_end(protocol).read(values.view(np.complex64), packets.settings)
+    bursts, addresses, _ = front_end(protocol).read(values.view(np.complex64), packets.settings)
     assert bursts.usable().all() and not bursts.framed.any() and addresses == [ADDRESSES[protocol]]
 
 

@@ -52,7 +52,8 @@ class LoraReceiver:
         symbol = self._size * per_chip
         self.lead_samples = ceil(symbol / 2)
         self.reach_samples = ceil((LONGEST + 6) * symbol)
-        self.block_samples = ceil(128 * symbol)
+        # Blocks overlap by 40 symbols, so longer ones save work; but a live verdict waits for the end of its block.
+        self.block_samples = ceil(max(128 * symbol, min(0.4 * settings.sample_rate, 2**19)))
         self.short_samples = min(2**16, ceil(8192 * per_chip))
 
     @staticmethod

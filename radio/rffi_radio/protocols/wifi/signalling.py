@@ -32,6 +32,7 @@ _QUARTER = np.where(_DATA, 1j, 1).astype(np.complex64)  # pilots are never turne
 _HT_AXES, _VHT_AXES = np.array([_QUARTER, _QUARTER]), np.array([np.ones_like(_QUARTER), _QUARTER])
 _HE_EDGES = np.zeros(FFT_SIZE, np.complex64)  # four more tones in the L-SIG and RL-SIG, which train HE-SIG-A's
 _HE_EDGES[[-28, -27, 27, 28]] = [-1, -1, -1, 1]
+_HALF_LONG = LONG_TONES / 2
 _HE_MODE = HT_MODES[0]  # HE-SIG-A has the same 52 data tones and interleaver
 
 
@@ -52,7 +53,7 @@ class Signalling(NamedTuple):
 
 def legacy_channel(spectra: Samples) -> Samples:
     """spectra: [symbol, bin], starting with the two long symbols."""
-    return (spectra[0] + spectra[1]) * (LONG_TONES / 2)
+    return (spectra[0] + spectra[1]) * _HALF_LONG
 
 
 @compiled

@@ -80,7 +80,7 @@ def _smoother(ht: bool, free: bool) -> tuple[Samples, int]:
 @compiled
 def retiming(times: Lanes, clock: float, k: int) -> Lanes:
     """The factor that undoes the clock's drift on a bin."""
-    return phasors(times * (-clock * SUBCARRIERS[k]))
+    return phasors(times * (-clock * SUBCARRIERS[k])) if clock else spread(1 + 0j)
 
 
 @compiled
