@@ -30,6 +30,7 @@ from rffi_training.data.loading import Source
 from tests.service.harness import ServiceProcess, recording
 
 GALLERIES = (100, 1000, 10_000)
+SIMULATED = 500  # devices, from which those of the galleries are made
 
 
 class Cost(NamedTuple):
@@ -128,15 +129,15 @@ def _gallery_of(parent: Path, size: int) -> Path:
         packets = scene.record(device, 0, bursts, scene.address(device))
         return model.fingerprint(model.front_end.analyse(packets.samples.ravel(), packets.settings), scene.settings)
 
-    # Copies of a burst count once, so each device has one frame of its own, and borrows one full enrolment's scatter.
-    full = fingerprints(0, ENROLMENT_BURSTS)
-    mean, stored = full.mean(), [StoredBurst(b"", None, time.time())] * len(full)  # only cached fingerprints are read
+    # Simulating them all would take a minute. Each lies among two that are, and has one full enrolment's scatter.
+    full, some = fingerprints(0, ENROLMENT_BURSTS), Fingerprints.join(fingerprints(n, 1) for n in range(SIMULATED))
+    centre, mean, pairs = some.mean(), full.mean(), np.random.default_rng(0).integers(len(some), size=(size, 2))
+    stored = [StoredBurst(b"", None, time.time())] * len(full)  # only their cached fingerprints are read
     with admin.opened(Config.load(data_dir=folder)) as (database, _), database.write() as connection:
-        for device in range(size):
-            own, prints = fingerprints(device, 1), full.copy()
-            if len(own):
-                prints.values[:] += own.values - mean.values
-                prints.cfo_hz[:] += own.cfo_hz - mean.cfo_hz
+        for device, pair in enumerate(pairs):
+            prints, two = full.copy(), some[pair]
+            prints.values[:] += centre.values + (two.values - centre.values).sum(0) / 2**0.5 - mean.values
+            prints.cfo_hz[:] += centre.cfo_hz + (two.cfo_hz - centre.cfo_hz).sum() / 2**0.5 - mean.cfo_hz
             enrolment = Enrolment(stored, prints, scene.settings, {})
             add_enrolment(connection, admin.COMMAND_LINE, str(device), enrolment, model.checksum, True, None, None)
     return folder

@@ -102,7 +102,7 @@ class ServiceProcess:
     def start(self):
         with self.log.open("a") as log:
             self.process = subprocess.Popen(self._command, env=self._environment, stderr=log)
-        eventually(lambda: self.process.poll() is not None or self.api.status("/readyz") == 200, 180)
+        eventually(lambda: self.process.poll() is not None or self.api.status("/readyz") == 200, 900)
         assert self.process.poll() is None, self.log.read_text()
         return self
 

@@ -8,6 +8,7 @@ from sqlalchemy import Connection
 from rffi_inference.members import Member, gallery_of, members_of
 from rffi_inference.model import Model
 from rffi_matching.gallery import Gallery
+from rffi_radio.streams.memory import return_freed_memory
 from rffi_service.database.addresses import read_owners
 from rffi_service.database.engine import Database
 from rffi_service.database.enrolments import fill_cache, read_enrolments
@@ -31,7 +32,9 @@ class Recogniser(NamedTuple):
         fill_cache(database, model)
         with database.read() as connection:
             members = members_of(model, read_enrolments(connection, model))
-            return cls._build(connection, model, members, read_owners(connection), stranger_accept_rate)
+            loaded = cls._build(connection, model, members, read_owners(connection), stranger_accept_rate)
+        return_freed_memory()
+        return loaded
 
     def advanced(self, connection: Connection, mark: Mark, *, relearn: bool = True) -> "Recogniser":
         """Return this recogniser as of `mark`, rebuilding the templates of changed devices alone.
