@@ -1709,6 +1709,17 @@ paths:
             pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
           - type: 'null'
           title: Device Id
+      - name: address
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 32
+          - type: 'null'
+          description: One of its `addresses`
+          title: Address
+        description: One of its `addresses`
       - name: since
         in: query
         required: false
@@ -1930,6 +1941,62 @@ paths:
                 $ref: '#/components/schemas/ProblemDocument'
         '409':
           description: CONFLICT
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+  /incidents/{incident_id}/sender:
+    get:
+      tags:
+      - incidents
+      summary: Identify Sender
+      description: Say who sent an incident's packets, by identifying its stored bursts against the whole gallery.
+      operationId: identify_sender
+      security:
+      - key:
+        - read
+      parameters:
+      - name: incident_id
+        in: path
+        required: true
+        schema:
+          type: integer
+          maximum: 9007199254740992
+          minimum: 0
+          title: Incident Id
+      responses:
+        '200':
+          description: Successful Response
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Sender'
+        '401':
+          description: UNAUTHORIZED
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '403':
+          description: FORBIDDEN
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '503':
+          description: SERVICE_UNAVAILABLE
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '404':
+          description: NOT_FOUND
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
+        '422':
+          description: UNPROCESSABLE_ENTITY
           content:
             application/problem+json:
               schema:
@@ -2158,6 +2225,40 @@ paths:
       summary: List Strangers
       description: Group the stored bursts that no enrolment knows by transmitter, busiest first.
       operationId: list_strangers
+      security:
+      - key:
+        - read
+      parameters:
+      - name: address
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 32
+          - type: 'null'
+          title: Address
+      - name: heard_at
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          description: Its capture time, within 2 s
+          title: Heard At
+        description: Its capture time, within 2 s
+      - name: cfo_hz
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: number
+          - type: 'null'
+          description: Its carrier offset, within 1 Hz
+          title: Cfo Hz
+        description: Its carrier offset, within 1 Hz
       responses:
         '200':
           description: Successful Response
@@ -2183,9 +2284,12 @@ paths:
             application/problem+json:
               schema:
                 $ref: '#/components/schemas/ProblemDocument'
-      security:
-      - key:
-        - read
+        '422':
+          description: UNPROCESSABLE_ENTITY
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/ProblemDocument'
   /strangers/{stranger_id}/enroll:
     post:
       tags:
@@ -2437,6 +2541,17 @@ paths:
             pattern: ^\.*[A-Za-z0-9_:-][A-Za-z0-9._:-]*$
           - type: 'null'
           title: Device Id
+      - name: address
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            maxLength: 32
+          - type: 'null'
+          description: The sender address that a decoded frame bore
+          title: Address
+        description: The sender address that a decoded frame bore
       - name: decision
         in: query
         required: false
@@ -2476,6 +2591,17 @@ paths:
             format: date-time
           - type: 'null'
           title: Until
+      - name: received_since
+        in: query
+        required: false
+        schema:
+          anyOf:
+          - type: string
+            format: date-time
+          - type: 'null'
+          description: A device's `created` leaves out its id's past
+          title: Received Since
+        description: A device's `created` leaves out its id's past
       - name: before
         in: query
         required: false
@@ -3230,6 +3356,21 @@ components:
           - type: 'null'
           title: Labels
           description: Free text; replaces all labels
+        label_changes:
+          anyOf:
+          - additionalProperties:
+              anyOf:
+              - type: string
+                maxLength: 1024
+              - type: 'null'
+            propertyNames:
+              maxLength: 128
+              minLength: 1
+            type: object
+            maxProperties: 64
+          - type: 'null'
+          title: Label Changes
+          description: Sets these labels, or with null removes them, and keeps the rest
         revoked:
           anyOf:
           - type: boolean
@@ -3525,7 +3666,12 @@ components:
           anyOf:
           - $ref: '#/components/schemas/Verdict'
           - type: 'null'
-          description: With its first 8 bursts
+          description: With its first 8 bursts; `details.bursts` sums up more
+        sender:
+          anyOf:
+          - $ref: '#/components/schemas/Sender'
+          - type: 'null'
+          description: 'For a rejection: who sent it'
       type: object
       required:
       - id
@@ -4775,6 +4921,29 @@ components:
       required:
       - protocol
       title: Rollback
+    Sender:
+      properties:
+        kind:
+          type: string
+          enum:
+          - stranger
+          - enrolled
+          - refused_radio
+          - near_miss
+          - unclear
+          title: Kind
+          description: A radio that is not enrolled; another enrolled device; the device's revoked or replaced radio; perhaps
+            the claimed device itself; or another radio, which may or may not be enrolled
+        device_id:
+          anyOf:
+          - type: string
+          - type: 'null'
+          title: Device Id
+          description: Null for `stranger` and `unclear`
+      type: object
+      required:
+      - kind
+      title: Sender
     Sensor:
       properties:
         receiver:

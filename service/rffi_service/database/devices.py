@@ -13,9 +13,13 @@ from rffi_service.database.receivers import forget_untracked_offsets
 from rffi_service.database.tables import addresses, devices, enrolments
 from rffi_service.database.watch_tables import heard, learners
 from rffi_service.database.withdrawals import event_details, read_replacements
-from rffi_service.reporting.errors import NotFound
+from rffi_service.reporting.errors import Invalid, NotFound
 
-Labels = dict[Annotated[str, Field(min_length=1, max_length=128)], Annotated[str, Field(max_length=1024)]]
+MOST_LABELS = 32
+
+LabelName = Annotated[str, Field(min_length=1, max_length=128)]
+LabelValue = Annotated[str, Field(max_length=1024)]
+Labels = dict[LabelName, LabelValue]
 
 
 class DeviceChange(BaseModel):
@@ -23,7 +27,10 @@ class DeviceChange(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    labels: Labels | None = Field(None, max_length=32, description="Free text; replaces all labels")
+    labels: Labels | None = Field(None, max_length=MOST_LABELS, description="Free text; replaces all labels")
+    label_changes: dict[LabelName, LabelValue | None] | None = Field(
+        None, max_length=2 * MOST_LABELS, description="Sets these labels, or with null removes them, and keeps the rest"
+    )
     revoked: StrictBool | None = Field(None, description="A revoked device is still recognised, and is rejected")
     reference: StrictBool | None = Field(None, description="Track each receiver's drift from this device's bursts")
     addresses: list[Address] | None = Field(
@@ -68,7 +75,12 @@ def list_enrolments(connection: Connection, device_id: str) -> list[RowMapping]:
 
 def change_device(connection: Connection, actor: Actor, device_id: str, change: DeviceChange) -> None:
     device = get_device(connection, device_id)
-    given = change.model_dump(exclude_none=True, exclude={"addresses"})
+    given = change.model_dump(exclude_none=True, exclude={"addresses", "label_changes"})
+    if change.label_changes:
+        merged = given.get("labels", device["labels"]) | change.label_changes
+        given["labels"] = {name: value for name, value in merged.items() if value is not None}
+        if len(given["labels"]) > MOST_LABELS:
+            raise Invalid("labels", f"a device has at most {MOST_LABELS}")
     values: dict[str, Any] = {name: value for name, value in given.items() if value != device[name]}
     if values:
         connection.execute(update(devices).where(devices.c.device_id == device_id).values(values))

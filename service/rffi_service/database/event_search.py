@@ -7,14 +7,25 @@ from itertools import islice
 from typing import Any, Literal, get_args
 
 import orjson
-from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, TypeAdapter
 from sqlalchemy import Connection, func, select
 
 from rffi_inference.verdict import Verdict
 from rffi_radio.checks.validation import NAME_PATTERN
 from rffi_service.database import evidence
+from rffi_service.database.addresses import Address
 from rffi_service.database.events import VERDICT_KINDS, VERDICTS_PER_ROW, ChangeKind
 from rffi_service.database.tables import events
+
+_TIME = TypeAdapter(datetime)
+
+
+class Sender(BaseModel, frozen=True):
+    kind: Literal["stranger", "enrolled", "refused_radio", "near_miss", "unclear"] = Field(
+        description="A radio that is not enrolled; another enrolled device; the device's revoked or replaced radio; "
+        "perhaps the claimed device itself; or another radio, which may or may not be enrolled"
+    )
+    device_id: str | None = Field(default=None, description="Null for `stranger` and `unclear`")
 
 
 class Event(BaseModel):
@@ -26,7 +37,8 @@ class Event(BaseModel):
     request_id: str | None
     device_id: str | None = Field(description="For a verdict: the device that was claimed, accepted or is revoked")
     details: dict[str, Any]
-    verdict: Verdict | None = Field(default=None, description="With its first 8 bursts")
+    verdict: Verdict | None = Field(default=None, description="With its first 8 bursts; `details.bursts` sums up more")
+    sender: Sender | None = Field(default=None, description="For a rejection: who sent it")
 
 
 class EventFilter(BaseModel):
@@ -34,10 +46,12 @@ class EventFilter(BaseModel):
 
     kind: ChangeKind | Literal["verdict", "audit"] | None = Field(None, description="`audit` is all but verdicts")
     device_id: str | None = Field(None, pattern=NAME_PATTERN, max_length=128)
+    address: Address | None = Field(None, description="The sender address that a decoded frame bore")
     decision: Literal["accept", "reject", "inconclusive"] | None = None
     reason: str | None = Field(None, pattern=r"^[a-z_]{1,32}$")
     since: AwareDatetime | None = None
     until: AwareDatetime | None = None
+    received_since: AwareDatetime | None = Field(None, description="A device's `created` leaves out its id's past")
     before: int | None = Field(None, ge=0, le=2**53, description="Only events with a lower id")
     after: int | None = Field(None, ge=0, le=2**53, description="Only events with a higher id; oldest come first")
     limit: int = Field(100, ge=1, le=1000)
@@ -46,13 +60,20 @@ class EventFilter(BaseModel):
         verdict = event.get("verdict", {})
         return (
             self.device_id in (None, event["device_id"])
+            and self.address in (None, verdict.get("claimed_address"))
             and self.decision in (None, verdict.get("decision"))
             and self.reason in (None, verdict.get("reason"))
             and (self.since is None or event["time"] >= self.since.timestamp())
             and (self.until is None or event["time"] <= self.until.timestamp())
+            and (self.received_since is None or _moment(event["received_at"]) >= self.received_since)
             and (self.before is None or event["id"] < self.before)
             and (self.after is None or event["id"] > self.after)
         )
+
+
+def _moment(time_s: float) -> datetime:
+    """Rounded to microseconds, as every time in an answer is."""
+    return _TIME.validate_python(time_s)
 
 
 def find_events(connection: Connection, wanted: EventFilter) -> list[Event]:
@@ -64,6 +85,7 @@ def find_events(connection: Connection, wanted: EventFilter) -> list[Event]:
 def _candidates(connection: Connection, wanted: EventFilter) -> Generator[dict[str, Any], None, None]:
     """Yield, in order, the events of every row that may hold a match."""
     texts = [f'"{name}":"{value}"' for name in ("device_id", "decision", "reason") if (value := getattr(wanted, name))]
+    texts += [f'"claimed_address":"{wanted.address}"'] if wanted.address else []
     query = select(events.c.event_id, events.c.lines)
     if wanted.device_id:
         anyones = evidence.NOT_ENROLLED
@@ -78,6 +100,8 @@ def _candidates(connection: Connection, wanted: EventFilter) -> Generator[dict[s
         query = query.where(func.coalesce(events.c.last_captured, events.c.last_time) >= wanted.since.timestamp())
     if wanted.until:
         query = query.where(func.coalesce(events.c.first_captured, events.c.first_time) <= wanted.until.timestamp())
+    if wanted.received_since:
+        query = query.where(events.c.last_time >= wanted.received_since.timestamp() - 1)
     if wanted.before is not None:
         query = query.where(events.c.event_id < wanted.before + VERDICTS_PER_ROW)
     if wanted.after is not None:

@@ -9,6 +9,7 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 
 from rffi_radio.checks.validation import NAME_PATTERN
 from rffi_service.database import outbox
+from rffi_service.database.addresses import Address
 from rffi_service.database.events import advance
 from rffi_service.database.incident_records import LIVE, Incident, IncidentDetail, Kind, Point, Resolution, State
 from rffi_service.database.watch_tables import heard, incidents, tracks
@@ -25,6 +26,7 @@ class IncidentFilter(BaseModel):
     kind: Kind | None = None
     state: State | Literal["unresolved"] | None = None
     device_id: str | None = Field(None, pattern=NAME_PATTERN, max_length=128)
+    address: Address | None = Field(None, description="One of its `addresses`")
     since: AwareDatetime | None = Field(None, description="Of `opened_at`")
     until: AwareDatetime | None = None
     before: int | None = Field(None, ge=0, le=2**53, description="Only those with a lower id")
@@ -39,6 +41,8 @@ def find_incidents(connection: Connection, wanted: IncidentFilter) -> list[Incid
     query = select(column.document).filter_by(**given).limit(wanted.limit)
     if wanted.state:
         query = query.where(column.state.in_(LIVE if wanted.state == "unresolved" else [wanted.state]))
+    if wanted.address:
+        query = query.where(column.document.regexp_match(rf'"addresses":\[[^]]*"{wanted.address}"'))
     if wanted.since:
         query = query.where(column.opened >= wanted.since.timestamp())
     if wanted.until:

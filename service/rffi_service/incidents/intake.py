@@ -108,14 +108,16 @@ class Intake:
             self.latest[link] = latest = Appearance(*link, time_s, reports[0]["snr_db"], len(reports))
             self.appearances.append(latest)
         learner = listed.get(address) if address else None
-        strange = reason in STRANGE and self._keep_strangers and not learner and self._strangers.has_room(now)
+        parts = verdict.get("evidence")
+        # A revoked device's address is refused whoever uses it.
+        foreign = reason in STRANGE or (reason == "revoked" and parts is not None and parts["hardware"] < 0)
+        strange = foreign and self._keep_strangers and not learner and self._strangers.has_room(now)
         if not (claim or learner or strange or reason == "revoked"):
             return
         nearest = verdict["candidates"][0] if verdict["candidates"] else None
         device_id = claim or (nearest["device_id"] if nearest and nearest["score"] > AGAINST else None)
         device_id = device_id if device_id in known.members else None
         tracked = device_id and (claim or reason == "revoked")
-        parts = verdict.get("evidence")
         fits = (
             bool(parts and parts["hardware"] > 0 and parts["carrier_offset"] > FITTING_OFFSET) and reason != "revoked"
         )

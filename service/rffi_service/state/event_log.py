@@ -4,12 +4,13 @@ import asyncio
 import time
 from collections import Counter, deque
 from collections.abc import Sequence
+from statistics import median
 from typing import NamedTuple
 
 import orjson
 
 from rffi_inference.pipeline import Answer
-from rffi_inference.verdict import Verdict, claim_outcome
+from rffi_inference.verdict import BurstReport, Verdict, claim_outcome
 from rffi_radio.files.times import Timeline
 from rffi_radio.settings import RadioSettings
 from rffi_service.config import Config
@@ -41,6 +42,11 @@ class Origin(NamedTuple):
     settings: RadioSettings
     claim: str | None = None
     timeline: Timeline | None = None  # without one, a verdict is dated when it is given
+
+
+def _summed_up(bursts: Sequence[BurstReport]) -> dict[str, float]:
+    snr_db, cfo_hz = median(one["snr_db"] for one in bursts), median(one["cfo_hz"] for one in bursts)
+    return {"count": len(bursts), "snr_db": round(snr_db, 1), "cfo_hz": round(cfo_hz, 1)}
 
 
 class EventLog:
@@ -92,8 +98,6 @@ class EventLog:
             if len(self._lines) >= MAX_WAITING and not self._admit_evidence(verdict, device_id):
                 self._metrics.dropped.inc()
                 continue
-            if len(verdict["bursts"]) > LOGGED_BURSTS:
-                text = orjson.dumps({**verdict, "bursts": verdict["bursts"][:LOGGED_BURSTS]})
             event = {
                 "time": captured,
                 "kind": "verdict",
@@ -103,6 +107,9 @@ class EventLog:
                 "details": details,
                 "verdict": orjson.Fragment(text),
             }
+            if len(bursts := verdict["bursts"]) > LOGGED_BURSTS:
+                event["verdict"] = {**verdict, "bursts": bursts[:LOGGED_BURSTS]}
+                event["details"] = {**details, "bursts": _summed_up(bursts)}
             if origin.timeline:
                 event["received_at"] = now
             # Decoded at once: each result of orjson keeps a buffer of kilobytes, whatever its length.

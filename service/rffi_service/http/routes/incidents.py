@@ -5,10 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query
 from pydantic import BaseModel, Field
 
+from rffi_service.database.event_search import Sender
 from rffi_service.database.incident_records import Incident, IncidentDetail
 from rffi_service.database.incidents import IncidentFilter, find_incidents, get_detail
 from rffi_service.http.openapi import BODY_REFUSALS, refusals
 from rffi_service.http.routes.access import AdminCall, ReadCall
+from rffi_service.incidents.senders import sender_of_incident
 from rffi_service.incidents.survey import Survey, survey
 from rffi_service.incidents.triage import Triage, triage
 
@@ -39,6 +41,13 @@ async def get_incident(call: ReadCall, incident_id: Number) -> IncidentDetail:
     """Show an incident, with the scores and offsets of the owner's packets and of the other radio's over time."""
     await call.worker.watch.flush()
     return await call.worker.read(lambda connection: get_detail(connection, incident_id))
+
+
+@router.get("/incidents/{incident_id}/sender", responses=refusals(404, 422))
+async def identify_sender(call: ReadCall, incident_id: Number) -> Sender:
+    """Say who sent an incident's packets, by identifying its stored bursts against the whole gallery."""
+    incident, recognisers = await get_incident(call, incident_id), call.worker.snapshots.snapshot.recognisers
+    return await call.worker.read(lambda connection: sender_of_incident(connection, recognisers, incident))
 
 
 @router.patch("/incidents/{incident_id}", responses=refusals(*BODY_REFUSALS, 404, 409))

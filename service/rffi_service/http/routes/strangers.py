@@ -2,11 +2,14 @@
 
 import asyncio
 from collections.abc import Iterator
+from typing import Annotated
 
-from fastapi import APIRouter
-from pydantic import BaseModel
+from fastapi import APIRouter, Query
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
-from rffi_service.database.heard import store_fingerprints
+from rffi_matching.watch.cadence import SAME_PACKET_S
+from rffi_service.database.addresses import Address
+from rffi_service.database.heard import Kept, store_fingerprints
 from rffi_service.http.openapi import BODY_REFUSALS, refusals
 from rffi_service.http.routes.access import AdminCall, ReadCall
 from rffi_service.http.routes.devices import DeviceDetail, get_device
@@ -22,10 +25,27 @@ class Strangers(BaseModel):
     strangers: list[strangers.Stranger]
 
 
-@router.get("/strangers")
-async def list_strangers(call: ReadCall) -> Strangers:
+class StrangerFilter(BaseModel):
+    """Keeps the strangers that sent such a burst. A verdict's time and offset pick out its sender."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    address: Address | None = None
+    heard_at: AwareDatetime | None = Field(None, description="Its capture time, within 2 s")
+    cfo_hz: float | None = Field(None, allow_inf_nan=False, description="Its carrier offset, within 1 Hz")
+
+    def admits(self, burst: Kept) -> bool:
+        return (
+            self.address in (None, burst.address)
+            and (self.heard_at is None or abs(self.heard_at.timestamp() - burst.captured) < SAME_PACKET_S)
+            and (self.cfo_hz is None or abs(self.cfo_hz - float(burst.fingerprint.cfo_hz[0])) < 1)
+        )
+
+
+@router.get("/strangers", responses=refusals(422))
+async def list_strangers(call: ReadCall, wanted: Annotated[StrangerFilter, Query()]) -> Strangers:
     """Group the stored bursts that no enrolment knows by transmitter, busiest first."""
-    found = [group.stranger for group in await _groups(call.worker)]
+    found = [group.stranger for group in await _groups(call.worker) if any(map(wanted.admits, group.bursts))]
     return Strangers(strangers=sorted(found, key=lambda stranger: -stranger.bursts))
 
 
