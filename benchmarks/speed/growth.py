@@ -74,7 +74,7 @@ def memory(rig: Rig) -> Iterator[Row]:
             service = ServiceProcess(folder, prefix=PINNED, NUMBA_CACHE_DIR=str(rig.folder / "kernels"))
             start_s = seconds_of(stack.enter_context, service)
             for scene in FRAME_SCENES.values():
-                rig.load(frames(scene), server_of(service))()
+                frames(scene).send(server_of(service), "/identify", 3 * rig.seconds)
             detail = f"after load on both protocols; peak {memory_mb(service, 'VmHWM')} MB; ready in {start_s:.1f} s"
             yield Row(
                 f"a worker's memory with 10,000 devices, on {which}", memory_mb(service), " MB", detail, at_most=450

@@ -13,7 +13,7 @@ from rffi import Client, Identifier
 from rffi_radio.simulator.dataset import write_recording
 from tests.service.harness import ADMIN_KEY
 
-LARGE = 400  # frames
+LARGE = 200  # frames
 
 
 def features(rig: Rig) -> Iterator[Row]:

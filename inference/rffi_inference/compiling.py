@@ -1,11 +1,16 @@
-"""Leaves the compiling of kernels to a short-lived process, since whatever compiles them keeps over 100 MB for good."""
+"""Keeps the compiler's memory out of a worker. A process that compiles the kernels holds 700 MB more for good."""
 
+import gc
 import subprocess
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 
+from llvmlite.binding import parse_bitcode
 from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.dispatcher import Dispatcher
 
 
 class _NotCached(BaseException):
@@ -35,3 +40,16 @@ def from_cache(work: Callable[[], None], same_work: Sequence[str]) -> None:
         # Should that fail, the work fails alike here, with its own error.
         subprocess.run([sys.executable, "-P", *same_work], stdin=subprocess.DEVNULL, capture_output=True, check=False)
     work()
+
+
+def pack_loaded_code() -> None:
+    """numba keeps each kernel's LLVM module, 40 MB in all, in case a caller is compiled. Bitcode is a tenth of that.
+
+    This reads private fields of numba's. A version that lacks them keeps its modules.
+    """
+    kernels = [one for one in gc.get_objects() if issubclass(type(one), Dispatcher)]
+    with global_compiler_lock:  # LLVM takes one thread at a time
+        for library in [overload.library for kernel in kernels for overload in kernel.overloads.values()]:
+            if getattr(library, "_shared_module", None) and hasattr(library, "_get_module_for_linking"):
+                library._get_module_for_linking = partial(parse_bitcode, library._shared_module.as_bitcode())
+                library._shared_module = None

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from rffi_inference.compiling import from_cache
+from rffi_inference.compiling import from_cache, pack_loaded_code
 from rffi_inference.fingerprinting import MEASUREMENTS_ALONE, Fingerprinter
 from rffi_inference.narrowing import columns_of, marginal, narrowed
 from rffi_inference.runtime import Provider, Runtime
@@ -64,6 +64,7 @@ class Model:
     def warm_up(self) -> None:
         """Load the compiled kernels, compiling any that are not cached, so that no request has to."""
         from_cache(self.exercise, ["-c", _EXERCISE, str(self.bundle.path)])
+        pack_loaded_code()
 
     def exercise(self) -> None:
         """Run every kernel that a verdict can need."""

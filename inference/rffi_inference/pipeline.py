@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache
 from itertools import zip_longest
 from time import perf_counter
 from types import MappingProxyType
@@ -11,9 +10,10 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from rffi_inference.model import Model, context_of
-from rffi_inference.verdict import BurstReport, Classification, Verdict
+from rffi_inference.reports import burst_report, channel_report, classification
+from rffi_inference.verdict import Verdict
 from rffi_matching.decisions import Match, Reason, undecided
-from rffi_matching.fingerprints import Fingerprints, Floats
+from rffi_matching.fingerprints import Fingerprints
 from rffi_matching.fusion import match_together
 from rffi_matching.gallery import Gallery
 from rffi_matching.templates import Context
@@ -74,16 +74,6 @@ def find_bursts(model: Model, body: Buffer, settings: RadioSettings) -> Bursts:
     return Bursts.join([piece.bursts for piece in scan_body(body, settings, model.front_end)])
 
 
-def _report(row: Burst) -> BurstReport:
-    return {
-        "start_sample": round(row.start_sample),
-        "snr_db": round(row.snr_db, 1),
-        "cfo_hz": round(row.cfo_hz, 1),
-        "clipped": round(row.clipped, 3),
-        "damage": row.damage,
-    }
-
-
 def _answer(model: Model, match: Match, rows: list[Burst]) -> Answer:
     verdict: Verdict = {
         "decision": match.decision,
@@ -91,7 +81,7 @@ def _answer(model: Model, match: Match, rows: list[Burst]) -> Answer:
         "confidence": match.confidence,
         "reason": match.reason,
         "candidates": match.candidates,
-        "bursts": [_report(row) for row in rows],
+        "bursts": [burst_report(row) for row in rows],
         "model": model.name,
     }
     if match.evidence:
@@ -99,17 +89,10 @@ def _answer(model: Model, match: Match, rows: list[Burst]) -> Answer:
     return Answer(verdict, match.reference_offset, match.cfo_drift_hz)
 
 
-@lru_cache(maxsize=1024)
-def _channel(settings: RadioSettings) -> dict[str, Any]:
-    """What a network server also reports of an uplink."""
-    own = {name: getattr(settings, name) for name, one in settings.descriptor.settings.items() if one.searchable}
-    return own | ({"channel_frequency": settings.carrier_hz} if settings.carrier_hz else {})
-
-
 def _label(question: Question, answers: Sequence[Answer], cases: Sequence[_Case]) -> None:
     """Add what is only reported to one question's verdicts."""
     for one in answers:
-        cast("dict[str, Any]", one.verdict).update(_channel(question.settings))
+        cast("dict[str, Any]", one.verdict).update(channel_report(question.settings))
         if question.timeline:
             start = one.verdict["bursts"][0]["start_sample"] if one.verdict["bursts"] else 0
             one.verdict["captured_at"] = write_time(question.timeline.of_burst(start))
@@ -118,15 +101,6 @@ def _label(question: Question, answers: Sequence[Answer], cases: Sequence[_Case]
         one.verdict.update({"claimed_address": address, "claimed_device": case.claim, "frame_counter": counter})
     for one, group in zip(answers, question.groups, strict=False):
         one.verdict["bursts"][0]["group"] = group
-
-
-def _classification(model: Model, probabilities: Floats) -> Classification | None:
-    """probabilities: [burst, class]. They are averaged, since bursts that share a channel are not independent."""
-    if not len(probabilities):
-        return None
-    mean = probabilities.mean(0)
-    best = int(mean.argmax())
-    return {"label": model.bundle.manifest.classes[best], "probability": round(float(mean[best]), 6)}
 
 
 def _fingerprint(model: Model, questions: Sequence[Question]) -> tuple[Bursts, Fingerprints]:
@@ -205,7 +179,7 @@ def answer(
         probabilities, usable = model.class_probabilities(bursts, fingerprints), bursts.usable()
         for case, one in zip(cases, answers, strict=True):
             if case.classify:
-                one.verdict["classification"] = _classification(model, probabilities[case.rows][usable[case.rows]])
+                one.verdict["classification"] = classification(model, probabilities[case.rows][usable[case.rows]])
     if timings is not None:
         timings["network"], timings["match"] = embedded - began, perf_counter() - embedded
     return answers
