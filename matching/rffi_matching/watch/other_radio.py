@@ -2,7 +2,7 @@
 
 After each doubtful packet it asks whether some group of the latest packets, taken together, is a stranger's. It keeps
 no running sum, so packets may arrive in any order. `python -m benchmarks.incidents.fit` shows the trade-off behind
-BAR and the two allowances.
+BAR and the allowances.
 """
 
 from collections.abc import Iterator, Sequence
@@ -22,6 +22,9 @@ WINDOWS = (3, 5, 8, 12, 20, 32, 48, 1000)  # packets
 FEW_ALLOWANCE, PICKING_ALLOWANCE = 1.5, 0.8
 # The worst of very many are worse still: this much for each factor of e beyond ten passed over for each one picked.
 CROWD_ALLOWANCE = 0.3
+# A fade or noise spoils the owner's own packets, and adds none. So packets beyond its schedule count against it, and
+# a few that keep to it are given more doubt. In a schedule, unlike random traffic, the median gap is near the mean.
+EXTRA_WEIGHT, ON_SCHEDULE_ALLOWANCE, SCHEDULE_GAPS, REGULARITY = 0.5, 1.5, 6, 0.8
 ELSEWHERE_DB, UNHEARD_DB = 6.0, -6.0  # a link seldom moves by 6 dB, so such a packet may be from another place
 # No weather moves a crystal this far. The offset then counts against the device, and double if it comes and goes.
 FAR_PPM, FAR_WEIGHT = 4.0, 1.0
@@ -89,7 +92,17 @@ def _groups(heard: Receptions, last: int, allowed: Mask) -> Iterator[_Group]:
                 first = int(packets.argmax())
                 left = heard.passed_over[first + 1 : last + 1].sum() + by_hardware * (last + 1 - first - size)
                 if weight or scores[packets].mean() < BAR:
-                    yield _Group(packets, allowance(size, left) - weight)
+                    yield _Group(packets, allowance(size, left) - weight + _by_schedule(heard, first, last, size))
+
+
+def _by_schedule(heard: Receptions, first: int, last: int, size: int) -> float:
+    """The further allowance for a group of that size and span, if the device has kept to a schedule until then."""
+    gaps_s = np.diff(heard.times_s[:first]) / (1 + heard.passed_over[1:first])
+    if len(gaps_s) < SCHEDULE_GAPS or not np.median(gaps_s) > gaps_s.mean() * REGULARITY:
+        return 0.0
+    sent = last - first + heard.passed_over[first + 1 : last + 1].sum()
+    extra = sent - (heard.times_s[last] - heard.times_s[first]) / gaps_s.mean()
+    return -EXTRA_WEIGHT if extra > size / 2 else ON_SCHEDULE_ALLOWANCE / size
 
 
 def _from_elsewhere(heard: Receptions, scores: Floats) -> Mask:
@@ -121,8 +134,9 @@ def owner_is_heard(judge: Judge, heard: Receptions, others: Mask) -> bool:
     return bool(judge.together(heard, [fits])[0] > (PROBABLY_OWN if fits[since].mean() >= FAIR_SHARE else CLEARLY_OWN))
 
 
-def owner_is_overdue(times_s: Floats, scores: Floats, others: Mask) -> bool:
-    """Whether the other radio has gone on past the time at which the owner would have sent. All are [packet]."""
+def owner_is_overdue(heard: Receptions, others: Mask) -> bool:
+    """Whether the other radio has gone on past the time at which the owner would have sent."""
+    times_s, scores = heard.times_s, heard.packet_scores()
     own = times_s[(np.arange(len(others)) < _middle(others)) & ~others & (scores > 0)]
     if not len(own):
         return True

@@ -33,6 +33,7 @@ class Receptions(NamedTuple):
     hardware: Floats  # [reception]: its own score
     drift_ppm: Floats  # [reception]: from the template's carrier offset
     passed_over: Ints  # [packet]: how many that fitted the owner came just before it, and were not kept
+    times_s: Floats  # [packet]
 
     def packet_scores(self) -> Floats:
         """[packet]. Receivers have their own noise and channels, so their log-likelihood ratios add."""

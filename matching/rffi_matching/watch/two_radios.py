@@ -11,7 +11,7 @@ import numpy as np
 
 from rffi_matching.calibration import Calibration
 from rffi_matching.decisions import AGAINST
-from rffi_matching.fingerprints import Dated, Floats
+from rffi_matching.fingerprints import Dated
 from rffi_matching.gallery import Gallery
 from rffi_matching.templates import ENOUGH_BURSTS, Template, build_template
 from rffi_matching.watch.other_radio import BAR, FAR_PPM, FEWEST_PACKETS, allowance
@@ -19,12 +19,8 @@ from rffi_matching.watch.receptions import Judge, Mask, Receptions
 
 # An oscillator creeps or steps. One that leaps to and fro across a gap this wide is two.
 LEAP_PPM, LEAP_OVER_CREEP, FEWEST_LEAPS = 0.5, 4.0, 4
+LEAST_SEPARATION = 3.2  # of the two parts, over the spread within them. Halving a single normal cloud gives 2.65
 FEWEST_TO_COMPARE = 4  # bursts of a template that serves only to compare the two parts
-
-
-class Held(NamedTuple):
-    receptions: Receptions  # whose scores are not yet known
-    times_s: Floats  # [reception]
 
 
 class Sorted(NamedTuple):
@@ -32,11 +28,11 @@ class Sorted(NamedTuple):
     sound: Mask  # [reception]: neither a stray, nor on a receiver that heard too few
 
 
-def sort_out(calibration: Calibration, fleet: Mapping[str, Held]) -> dict[str, Sorted]:
+def sort_out(calibration: Calibration, fleet: Mapping[str, Receptions]) -> dict[str, Sorted]:
     """The devices are taken together, since the scorer learns from all of them how one radio varies."""
-    everything = {name: np.ones(len(held.receptions.passed_over), bool) for name, held in fleet.items()}
+    everything = {name: np.ones(len(held.passed_over), bool) for name, held in fleet.items()}
     whole = _gallery(calibration, fleet, everything)
-    scored = {name: Judge(whole, name).again(held.receptions) for name, held in fleet.items()}
+    scored = {name: Judge(whole, name).again(held) for name, held in fleet.items()}
     smaller = {name: _smaller_part(whole, heard) for name, heard in scored.items()}
     larger = _gallery(calibration, fleet, {name: ~part for name, part in smaller.items()})
     found = {}
@@ -51,13 +47,13 @@ def sort_out(calibration: Calibration, fleet: Mapping[str, Held]) -> dict[str, S
     return found
 
 
-def _gallery(calibration: Calibration, fleet: Mapping[str, Held], packets: Mapping[str, Mask]) -> Gallery:
+def _gallery(calibration: Calibration, fleet: Mapping[str, Receptions], packets: Mapping[str, Mask]) -> Gallery:
     def templates() -> Iterator[Template]:
-        for name, (heard, times_s) in fleet.items():
+        for name, heard in fleet.items():
             for number, context in enumerate(heard.contexts):
                 rows = np.flatnonzero((heard.context == number) & packets[name][heard.packet])
                 if len(rows) >= FEWEST_TO_COMPARE:
-                    dated = Dated(heard.fingerprints[rows], times_s[rows])
+                    dated = Dated(heard.fingerprints[rows], heard.times_s[heard.packet[rows]])
                     yield build_template(name, context, [dated], calibration.of(context.setting).preamble_size)
 
     return Gallery(calibration, templates())
@@ -86,6 +82,9 @@ def _smaller_part(gallery: Gallery, heard: Receptions) -> Mask:
     ordered, sizes = np.sort(along), np.arange(1, count)
     below = np.cumsum(ordered - ordered.mean())[:-1]
     upper = along > ordered[np.argmax(below**2 / (sizes * (count - sizes)))]
+    between = np.max(below**2 / (sizes * (count - sizes)))
+    if not between > LEAST_SEPARATION**2 * upper.mean() * (1 - upper.mean()) * (along.var() - between):
+        return np.zeros(count, bool)
     return upper if upper.sum() <= count / 2 else ~upper
 
 

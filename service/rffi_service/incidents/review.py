@@ -102,12 +102,11 @@ class Review:
         others, receptions = window.of_incident(incident.id), window.receptions
         if incident.owner_heard or not others.any():
             return
-        times_s = np.array([packet.time_s for packet in window.packets])
         if other_radio.owner_is_heard(self._judge, receptions, others):
             incident.kind, incident.owner_heard = "spoofing", True
         elif self._judge.device_id in self._judge.gallery.revoked:
             incident.kind = "spoofing"  # nobody gives a revoked device a new radio
-        elif other_radio.owner_is_overdue(times_s, receptions.packet_scores(), others):
+        elif other_radio.owner_is_overdue(receptions, others):
             incident.kind = "radio_changed"
 
     def _refused_radio(self, window: Window) -> None:

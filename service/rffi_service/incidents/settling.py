@@ -15,7 +15,7 @@ from rffi_matching.fingerprints import Fingerprints
 from rffi_matching.templates import ENOUGH_BURSTS
 from rffi_matching.watch.cadence import SAME_PACKET_S
 from rffi_matching.watch.receptions import Receptions
-from rffi_matching.watch.two_radios import Held, Sorted, sort_out
+from rffi_matching.watch.two_radios import Sorted, sort_out
 from rffi_service.database.addresses import MOST_ADDRESSES, read_addresses
 from rffi_service.database.devices import DeviceChange, change_device, get_device
 from rffi_service.database.engine import Database
@@ -78,14 +78,14 @@ def _decide(connection: Connection, recognisers: Mapping[str, Recogniser], names
     outcomes = dict.fromkeys(names, Outcome("unheard", "no frame from its addresses could be used"))
     for known in recognisers.values():
         held = {name: own for name in names if (own := read_kept(connection, known.model, heard.c.learner == name))}
-        found = sort_out(known.model.calibration, {name: _as_held(own) for name, own in held.items()})
+        found = sort_out(known.model.calibration, {name: _unscored(own) for name, own in held.items()})
         for name, own in held.items():
             if outcomes[name].state in ("unheard", "too_few"):
                 outcomes[name] = _outcome(connection, known, name, own, found[name])
     return outcomes
 
 
-def _as_held(bursts: Sequence[Kept]) -> Held:
+def _unscored(bursts: Sequence[Kept]) -> Receptions:
     contexts = [context_of(one.settings) for one in bursts]
     known, packets, start_s, reported = sorted(set(contexts)), [], -np.inf, set[str]()
     for one in bursts:
@@ -95,8 +95,8 @@ def _as_held(bursts: Sequence[Kept]) -> Held:
         packets.append(new)
     packet, unscored = np.cumsum(packets) - 1, np.zeros(len(bursts))
     places, prints = np.array([known.index(one) for one in contexts]), Fingerprints.join(b.fingerprint for b in bursts)
-    receptions = Receptions(packet, places, known, prints, unscored, unscored, np.zeros(packet[-1] + 1, int))
-    return Held(receptions, np.array([one.captured for one in bursts]))
+    times_s = np.array([one.captured for one in bursts])[packets]
+    return Receptions(packet, places, known, prints, unscored, unscored, np.zeros(len(times_s), int), times_s)
 
 
 def _outcome(connection: Connection, known: Recogniser, device_id: str, bursts: list[Kept], found: Sorted) -> Outcome:

@@ -44,6 +44,7 @@ class Packet:
     passed_over: int
     heard: list[Reception]
     incident: int = 0  # that it is one of the packets of
+    sort: str = "unjudged"  # a key of MOST_PACKETS
 
     @property
     def judged(self) -> list[Reception]:
@@ -53,15 +54,15 @@ class Packet:
     def score(self) -> float:
         return sum(one.score or 0.0 for one in self.heard)
 
-    @property
-    def sort(self) -> str:
-        if not (judged := self.judged):
-            return "unjudged"
-        return "doubted" if self.refused or is_doubtful(self.score, [one.drift_ppm for one in judged]) else "fits"
+    def sorted_again(self) -> "Packet":
+        if judged := self.judged:
+            doubted = self.refused or is_doubtful(self.score, [one.drift_ppm for one in judged])
+            self.sort = "doubted" if doubted else "fits"
+        return self
 
     @property
     def spoiled(self) -> bool:
-        return not self.judged and any(one.fault for one in self.heard)
+        return self.sort == "unjudged" and any(one.fault for one in self.heard)
 
     def is_same(self, other: "Packet") -> bool:
         numbered = self.counter is not None and other.counter is not None
@@ -101,14 +102,14 @@ class Track:
         unheard = [one for one in alike if all(old.receiver != new.receiver for old in one.heard)]
         if not unheard:
             self.packets.insert(bisect(self.packets, packet.time_s, key=lambda one: one.time_s), packet)
-            return packet
+            return packet.sorted_again()
         same = min(unheard, key=lambda one: round(abs(one.time_s - packet.time_s), 1))
         if len(same.heard) >= MOST_RECEIVERS:
             return None
         same.heard.append(new)
         same.claimed, same.refused = same.claimed or packet.claimed, same.refused or packet.refused
         same.passed_over = max(same.passed_over, packet.passed_over)
-        return same
+        return same.sorted_again()
 
     def note_peak(self, time_s: float, evidence: float = QUIET) -> None:
         if (day := int(time_s // 86400)) not in self.alarms:

@@ -35,6 +35,7 @@ class Window(NamedTuple):
             hardware=np.array([one.score for _, one in rows]),
             drift_ppm=np.array([one.drift_ppm for _, one in rows]),
             passed_over=np.array([packet.passed_over for packet in packets]),
+            times_s=np.array([packet.time_s for packet in packets]),
         )
         return cls(packets, receptions)
 
