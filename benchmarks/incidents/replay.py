@@ -17,7 +17,7 @@ from tests.service.harness import ADMIN_KEY, RAW
 LEARNING_DAYS = 3
 SPOOFERS = ((15, 5), (5, 20))  # dB on the best link, frames
 GAPS_S = (HOUR_S, 20)  # half of them send hourly, and half all at once
-VICTIMS, REPLACED = 2 / 3, 5  # a share of the meters; a number of them
+REPLACED = 5  # meters; every other one is spoofed once
 SWAPPED = RECEIVERS[1]
 
 
@@ -37,7 +37,7 @@ class Story:
         order = rng.permutation(meters).tolist()
         self.replaced = {meter: rng.uniform(days - 2.5, days - 1.5) * DAY_S for meter in order[-REPLACED:]}
         self.attacks, self._forged = [], defaultdict(list)
-        for number, meter in enumerate(order[: int(VICTIMS * meters)]):
+        for number, meter in enumerate(order[:-REPLACED]):
             (snr_db, count), gap_s = SPOOFERS[number % 2], GAPS_S[number // 2 % 2]
             times_s = rng.uniform(LEARNING_DAYS + 0.5, days - 1.2) * DAY_S + gap_s * np.arange(count)
             # Each bears the counter that the network expects next.
@@ -65,7 +65,7 @@ def _query(settings: RadioSettings) -> str:
 
 
 def post_hour(story: Story, hour: int, port: int, midnight_s: float) -> list[float]:
-    """Post each reception as a live sensor does, cut out and with its address and counter. Return how long each took."""
+    """Post each reception as a live sensor does: cut out, with its address and counter. Return the waits."""
     link, waits_s = http.client.HTTPConnection("127.0.0.1", port), []
     for uplink in story.uplinks(hour):
         for time_s, settings, body in story.town.hear(uplink):

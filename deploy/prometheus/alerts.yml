@@ -49,22 +49,45 @@ groups:
         labels: {severity: warning}
         annotations: {summary: Verdicts are missing from the event log.}
 
-      - alert: RffiClaimMismatches
-        # A genuine device is refused now and then, so a few alone mean nothing.
-        expr: >
-          sum by (protocol) (increase(rffi_verdicts_total{reason="claim_mismatch"}[10m])) > 10
-          and sum by (protocol) (rate(rffi_verdicts_total{reason="claim_mismatch"}[10m]))
-            / sum by (protocol) (rate(rffi_verdicts_total[10m])) > 0.05
+      - alert: RffiBurstsUnwatched
+        expr: sum(increase(rffi_bursts_unwatched_total[5m])) > 0
         labels: {severity: warning}
-        annotations: {summary: Packets claim identities that their radios do not match.}
+        annotations: {summary: "Bursts are left out of the tests for incidents. Add workers, or check the log."}
 
+      - alert: RffiWebhooksWaiting
+        expr: max(rffi_webhooks_waiting) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: The webhook's endpoint is not taking its messages.}
+
+      # Single verdicts raise nothing, since a genuine device is refused now and then. Every replica reports the same
+      # incidents, hence `max`. Acknowledging or muting an incident ends its alert.
       - alert: RffiAddressSpoofed
-        # No share of the traffic is asked for, since one spoofer among hundreds of devices has none to speak of.
-        expr: sum by (protocol) (increase(rffi_address_claims_total{outcome="mismatch"}[10m])) >= 3
+        expr: max(rffi_incidents{kind="spoofing", state="open"}) > 0
         labels: {severity: critical}
-        annotations: {summary: "A known address comes from the wrong radio. See /events?reason=claim_mismatch."}
+        annotations: {summary: "A second radio is using a device's address. Run: rffi incidents"}
+
+      - alert: RffiRadioChanged
+        expr: max(rffi_incidents{kind="radio_changed", state="open"}) > 0
+        labels: {severity: critical}
+        annotations: {summary: "Another radio has taken a device's place. Run: rffi incidents"}
 
       - alert: RffiRevokedDeviceSeen
-        expr: sum by (protocol) (increase(rffi_verdicts_total{reason="revoked"}[10m])) > 0
+        expr: max(rffi_incidents{kind="revoked_active", state="open"}) > 0
         labels: {severity: warning}
-        annotations: {summary: A revoked device is transmitting.}
+        annotations: {summary: A revoked or replaced radio is transmitting.}
+
+      - alert: RffiFramesUnjudged
+        expr: max(rffi_incidents{kind="frames_unjudged", state="open"}) > 0
+        labels: {severity: warning}
+        annotations: {summary: "A device's frames cannot be judged, so a spoofer would not be noticed."}
+
+      - alert: RffiReceiverTrouble
+        expr: max by (kind) (rffi_incidents{kind=~"receiver_silent|receiver_changed", state="open"}) > 0
+        labels: {severity: warning}
+        annotations: {summary: "A receiver has gone silent, or hears every device differently."}
+
+      - alert: RffiDeviceSilent
+        expr: max(rffi_incidents{kind="device_silent", state="open"}) > 0
+        labels: {severity: info}
+        annotations: {summary: A device has stopped sending.}

@@ -11,14 +11,14 @@ from sqlalchemy import func, select, update
 from rffi_matching.watch import other_radio
 from rffi_matching.watch.receptions import Judge, Mask
 from rffi_matching.watch.refused_radio import weigh_refused
-from rffi_matching.watch.unjudged import unusual_run
+from rffi_matching.watch.unjudged import Tally, unusual_run
 from rffi_service.config import MEGABYTE
 from rffi_service.database.heard import change_bursts
 from rffi_service.database.incident_records import OTHER_RADIO, Hearing, Incident, Kind, Point
 from rffi_service.database.incidents import new_incident, save_incident
 from rffi_service.database.watch_tables import heard
 from rffi_service.incidents.receiver_changes import FleetWatch
-from rffi_service.incidents.track import Packet, Track
+from rffi_service.incidents.track import SPOILED, Packet, Track
 from rffi_service.incidents.window import Window
 
 MOST_BURSTS, MOST_BYTES, MOST_NAMES = 200, 32 * MEGABYTE, 64  # that one incident keeps
@@ -124,10 +124,11 @@ class Review:
         if not packets:
             return
         passed_over, incident = [packet.passed_over for packet in packets], self._find(["frames_unjudged"])
-        sound = sum(not packet.spoiled for packet in packets) + sum(passed_over)
+        spoiled = [packet.spoiled for packet in packets]
         daily = (len(packets) + sum(passed_over[1:])) * 86400 / max(86400, packets[-1].time_s - packets[0].time_s)
-        usual_share = track.past_spoiled / max(1, track.past + sound)
-        if length := unusual_run([packet.spoiled for packet in packets], passed_over, usual_share, daily):
+        whole = Tally(track.past + len(packets) + sum(passed_over), track.past_spoiled + sum(spoiled))
+        harmed = any(one.fault in SPOILED for packet in packets[-1:] for one in packet.heard)
+        if length := unusual_run(spoiled, passed_over, whole, daily, needs_habit=not harmed):
             run = [packet for packet in packets[-length:] if packet.spoiled]
             incident = incident or self._open("frames_unjudged", run[-1])
             faults = Counter(one.fault for packet in run for one in packet.heard if one.fault)

@@ -11,9 +11,10 @@ from sqlalchemy import Connection
 
 from rffi_inference.admission import Admission
 from rffi_inference.model import context_of
-from rffi_matching.decisions import Candidate
+from rffi_matching.decisions import AGAINST, Candidate
 from rffi_matching.fingerprints import Fingerprints
 from rffi_matching.grouping import group_bursts
+from rffi_matching.templates import Context
 from rffi_radio.checks.validation import NAME_PATTERN
 from rffi_service.database.enrolments import device_exists, read_enrolments
 from rffi_service.database.events import Actor, read_mark
@@ -56,12 +57,27 @@ def read_strangers(connection: Connection, known: Recogniser) -> list[Kept]:
     return read_kept(connection, known.model, heard.c.purpose == "stranger")
 
 
-def recurring_strangers(known: Recogniser, stored: Sequence[Kept]) -> Iterator[Group]:
-    """Group the bursts by transmitter, leaving out strays and any that the gallery knows, or has since come to."""
+def resembling(connection: Connection, known: Recogniser, device_id: str) -> list[int]:
+    """The strangers' bursts that may be this device's, as those from before it was enrolled are."""
+    found: list[int] = []
+    for context, bursts in _by_context(read_strangers(connection, known) if device_id in known.members else []).items():
+        matches = known.gallery.match(context, Fingerprints.join(one.fingerprint for one in bursts))
+        for one, match in zip(bursts, matches, strict=True):
+            if any(first["device_id"] == device_id and first["score"] > AGAINST for first in match.candidates[:1]):
+                found.append(one.burst_id)
+    return found
+
+
+def _by_context(stored: Sequence[Kept]) -> dict[Context, list[Kept]]:
     by_context = defaultdict(list)
     for one in stored:
         by_context[context_of(one.settings)].append(one)
-    for context, bursts in by_context.items():
+    return by_context
+
+
+def recurring_strangers(known: Recogniser, stored: Sequence[Kept]) -> Iterator[Group]:
+    """Group the bursts by transmitter, leaving out strays and any that the gallery knows, or has since come to."""
+    for context, bursts in _by_context(stored).items():
         prints = Fingerprints.join(one.fingerprint for one in bursts)
         matches = known.gallery.match(context, prints)
         still = np.flatnonzero([match.reason == "unknown_transmitter" for match in matches])

@@ -128,7 +128,7 @@ def _together_db(snrs_db: Iterable[float]) -> float:
 
 
 def _recent_false_alarms(connection: Connection) -> int:
-    """Resolving one clears its device's peaks, so these days are missing from them."""
+    """A day with an incident has no peak, so these are counted apart."""
     resolved = select(incidents.c.document).filter_by(state="resolved").where(incidents.c.device_id.is_not(None))
     latest_s = connection.scalar(select(incidents.c.opened).order_by(incidents.c.opened.desc()).limit(1)) or 0
     documents = map(orjson.loads, connection.scalars(resolved.where(incidents.c.opened > latest_s - 14 * 86400)))

@@ -1,7 +1,7 @@
 """A device's track: its latest packets, which are all that its tests look at."""
 
 from bisect import bisect
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from pydantic import TypeAdapter
@@ -18,6 +18,7 @@ LONGEST_S = 14 * 86400.0
 MOST_RECEIVERS = 16  # of one packet
 MOST_SAMPLES, MOST_SAMPLE_BYTES = 48, 4 * MEGABYTE
 REMEMBERED_DAYS = 14
+SPOILED = ("damaged", "clipped")  # faults that are unusual wherever they are heard
 QUIET = -3.0  # the peak of a day on which nothing was tested
 
 
@@ -119,6 +120,12 @@ class Track:
         day = int(time_s // 86400)
         self.peaks.pop(day, None)
         self.alarms = sorted({*self.alarms, day})[-REMEMBERED_DAYS:]
+
+    def cleared(self, *, usual: bool) -> "Track":
+        """Without its packets, which have been dealt with. usual: they count as the device's habit."""
+        sent = sum(1 + packet.passed_over for packet in self.packets) * usual
+        spoiled = sum(packet.spoiled for packet in self.packets) * usual
+        return replace(self, packets=[], past=self.past + sent, past_spoiled=self.past_spoiled + spoiled)
 
     def prune(self, now_s: float) -> tuple[list[int], list[int]]:
         """Return the bursts that are no longer needed, and those whose samples are not."""

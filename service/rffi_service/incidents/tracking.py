@@ -18,12 +18,11 @@ from rffi_service.database.watch_tables import tracks
 from rffi_service.incidents.intake import Heard
 from rffi_service.incidents.receiver_changes import FleetWatch
 from rffi_service.incidents.review import Review
-from rffi_service.incidents.track import TRACK, Packet, Reception, Track
+from rffi_service.incidents.track import SPOILED, TRACK, Packet, Reception, Track
 from rffi_service.state.recogniser import Recogniser
 
 # A receiver that enrolled the device this strongly can usually judge it, so a frame that it cannot judge is unusual.
 USUALLY_JUDGED_DB = 3.0
-SPOILED = ("damaged", "clipped")  # wherever they are heard
 
 
 class Measured(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
-from sqlalchemy import Connection
+from sqlalchemy import Connection, insert, select
 
 from rffi_inference.admission import Admission
 from rffi_inference.enrolment import check_identity
@@ -18,7 +18,8 @@ from rffi_service.database.heard import as_enrolment, enrol_kept, read_kept
 from rffi_service.database.incident_records import OTHER_RADIO, Incident, State
 from rffi_service.database.incidents import forget_track, get_incident, live_incidents, save_incident
 from rffi_service.database.undoing import reinstate_enrolments, remove_enrolments
-from rffi_service.database.watch_tables import heard
+from rffi_service.database.watch_tables import heard, tracks
+from rffi_service.incidents.track import TRACK
 from rffi_service.reporting.errors import Conflict, Invalid
 from rffi_service.state.recogniser import Recogniser
 
@@ -59,12 +60,22 @@ def triage(
         elif incident.resolution == "replaced" and incident.device_id:
             raise Invalid("resolution", f"an incident of the kind {incident.kind} has no other radio to enrol")
         if incident.device_id and incident.protocol:
-            forget_track(connection, incident.device_id, incident.protocol)
+            _start_afresh(connection, incident.device_id, incident.protocol, incident)
     incident.state, incident.note = state, incident.note if step.note is None else step.note
     if incident != before:
         save_incident(connection, incident)
         details = incident.model_dump(include={"state", "resolution", "note", "enrolments"})
         record_event(connection, actor, "incident_triaged", incident.device_id, incident_id=incident.id, **details)
+
+
+def _start_afresh(connection: Connection, device_id: str, protocol: str, incident: Incident) -> None:
+    """The device's habits are kept, unless its template has changed."""
+    own = {"device_id": device_id, "protocol": protocol}
+    document = connection.scalar(select(tracks.c.document).filter_by(**own))
+    forget_track(connection, device_id, protocol)
+    if document and not incident.enrolments:
+        track = TRACK.validate_json(document).cleared(usual=incident.resolution != "attack")
+        connection.execute(insert(tracks), own | {"document": TRACK.dump_json(track).decode()})
 
 
 def _enrol(connection: Connection, actor: Actor, known: Recogniser, incident: Incident, force: bool) -> None:

@@ -18,7 +18,7 @@ from rffi_service.admin import data_folder as admin
 from rffi_service.config import Config
 from rffi_service.database import devices, engine, sqlite, tables
 from rffi_service.database.engine import Database, DatabaseUnavailable
-from tests.service.harness import eventually
+from tests.service.harness import eventually, recording
 
 FORMAT_1_BACKUP = Path(__file__).parents[1] / "formats" / "1" / "backup.zip"
 # Runs the command, and sends itself a signal on reaching a function.
@@ -82,6 +82,16 @@ def test_the_service_completes_an_erasure_that_another_process_left(service):
             devices.delete_device(connection, admin.COMMAND_LINE, "radio-0")
         assert files_with(service.erased, service.config.data_dir)
     eventually(lambda: not files_with(service.erased, service.config.data_dir))
+
+
+def test_a_delete_erases_what_the_device_sent_while_it_was_a_stranger(serve):
+    api = serve()
+    api.send_samples("/scan", recording("wifi", 0, 0, 24)).raise_for_status()
+    assert api.get("/strangers").json()["strangers"]
+    api.enrol(0).raise_for_status()
+    erased = pieces(api.config, "radio-0")
+    api.delete("/devices/radio-0").raise_for_status()
+    eventually(lambda: not files_with(erased, api.config.data_dir))
 
 
 def test_a_restore_erases_the_devices_that_it_discards(service):

@@ -6,17 +6,19 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Path, Query, Response
 from pydantic import BaseModel, Field, Json
-from sqlalchemy import RowMapping
+from sqlalchemy import Connection, RowMapping
 
 from rffi_inference.members import State, state_of
 from rffi_radio.checks.validation import NAME_PATTERN
 from rffi_radio.settings import Protocol, RadioSettings
 from rffi_service.database import devices
+from rffi_service.database.heard import change_bursts
 from rffi_service.database.moves import Move, Moved, move_address
 from rffi_service.database.undoing import undo_enrolment
 from rffi_service.http.openapi import BODY_REFUSALS, refusals
 from rffi_service.http.routes.access import AddressesCall, AdminCall, ReadCall
 from rffi_service.http.routes.withdrawal import withdraw
+from rffi_service.incidents.strangers import resembling
 from rffi_service.state.snapshots import Snapshot
 
 router = APIRouter(tags=["devices"])
@@ -117,7 +119,16 @@ async def change_device(call: AdminCall, device_id: DeviceId, change: devices.De
 async def delete_device(call: AdminCall, device_id: DeviceId) -> None:
     """Erase a device with its samples and fingerprints. Its events stay."""
     await call.worker.watch.flush()
-    await withdraw(call.worker, lambda connection: devices.delete_device(connection, call.actor, device_id))
+    recognisers = call.worker.snapshots.snapshot.recognisers.values()
+    alike = await call.worker.read(
+        lambda connection: [burst for known in recognisers for burst in resembling(connection, known, device_id)]
+    )
+
+    def erase(connection: Connection) -> None:
+        devices.delete_device(connection, call.actor, device_id)
+        change_bursts(connection, alike, None)
+
+    await withdraw(call.worker, erase)
     # If a backup is in the way, the event log tries again until it has ended.
     await asyncio.to_thread(call.worker.database.scrub)
     await call.worker.snapshots.learned()

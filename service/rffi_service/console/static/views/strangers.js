@@ -56,7 +56,7 @@ export function strangersPage({ signal }) {
   }
 
   const about = note(
-    "From the latest bursts that one worker rejected since it started. ",
+    "From the latest stored bursts that no enrolment knows. ",
     "Groups are an estimate: one radio may be split in two, and two alike may be joined. ",
     h("a", { href: "#/verdicts?reason=unknown_transmitter" }, "See every such verdict"),
   );
