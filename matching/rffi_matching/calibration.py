@@ -95,14 +95,23 @@ class Weights(_Record):
     alike_from_changes: float = Field(default=20, gt=0)
     # An axis is used if devices differ along it by this share of one device's variance.
     least_ratio: float = Field(default=0.3, gt=0)
-    # The hardware's score is slope * (the model's log-likelihood ratio) + log(odds). Each goes from its first value,
-    # with one device enrolled, to its second as the gallery shows its fleet's spread.
+    # The hardware's score is slope * (the model's log-likelihood ratio) + log(odds). Each has a value for a gallery
+    # of one device, for one of many of a single model, and for one of several models, which has the first slope.
     slope: float = Field(default=0.85, gt=0)
     odds: float = Field(default=1, gt=0)
     slope_when_known: float = Field(default=0.85, gt=0)
     odds_when_known: float = Field(default=1, gt=0)
-    # The slope for a negative ratio. A deep fade can put a device's own burst far out, so those say less.
+    odds_when_mixed: float = Field(default=1, gt=0)
+    # A gallery is half way from one to many with this many other devices. The log odds that they are of a single
+    # model are a line in the measures of `plda.trust.Company`.
+    half_trusted_devices: float = Field(default=8, gt=0)
+    one_model: float = 4
+    per_remoteness: float = Field(default=0, ge=0)
+    per_evenness: float = Field(default=0, ge=0)
+    # A deep fade can put a device's own burst far out, so a negative ratio says less: it has this slope near 0, and
+    # grows only as its logarithm past the knee.
     slope_against: float = Field(default=1, gt=0)
+    knee_against: float = Field(default=100, gt=0)
     # A stranger passes a threshold t on one template with probability exp(-t - slack).
     slack: float = 2.0
     # `confidence` is a softmax of sharpness * score, in which a stranger scores log(stranger_odds * devices).

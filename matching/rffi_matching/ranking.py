@@ -7,7 +7,7 @@ import numpy as np
 from rffi_matching.fingerprints import Floats, Ints
 from rffi_matching.kernels import compiled
 from rffi_matching.offsets import JUMPED, RETUNED, Oscillators, drift_from, offset_score
-from rffi_matching.plda.ratios import Burst, Placed, expected_score, hardware_score, place_burst
+from rffi_matching.plda.ratios import Burst, Placed, expected_ratio, hardware_ratio, place_burst, score_of
 from rffi_matching.plda.space import Space
 
 NOBODY = -1
@@ -20,12 +20,13 @@ class Scores(NamedTuple):
     """[burst, place]: first the templates that were asked for, then the likeliest others, then NOBODY."""
 
     template: Ints
+    ratio: Floats  # the hardware's, before it is calibrated
     hardware: Floats
     offset: Floats
     drift_ppm: Floats
     drift_hz: Floats
     flawless: Floats  # [burst]: the hardware's score against a transmitter with no flaws
-    expected: Floats  # [burst]: about what a device's own burst would score if it were this noisy
+    expected: Floats  # [burst]: about the ratio that a device's own burst would have if it were this noisy
 
 
 @compiled
@@ -72,8 +73,8 @@ def score_bursts(
     A template after the last that `of` knows is the flawless transmitter's.
     """
     count, places, values = len(rows), asked.shape[1] + MOST * search, (rows.shape[1] - 3) // 2
-    listed, out = np.full((count, places), NOBODY), np.full((4, count, places), -np.inf)
-    scores = Scores(listed, out[0], out[1], out[2], out[3], np.full(count, -np.inf), np.empty(count))
+    listed, out = np.full((count, places), NOBODY), np.full((5, count, places), -np.inf)
+    scores = Scores(listed, out[0], out[1], out[2], out[3], out[4], np.full(count, -np.inf), np.empty(count))
     for index in range(count):
         cfo_hz, carrier_hz, snr_db = rows[index, 0], rows[index, 1], rows[index, 2]
         burst = place_burst(rows[index, 3 : 3 + values], rows[index, 3 + values :], space)
@@ -85,18 +86,20 @@ def score_bursts(
                 if not (asked[index] == likely).any():
                     listed[index, place] = likely
                     place += 1
-            scores.expected[index] = expected_score(burst, space)
-        tried = 0
+            scores.expected[index] = expected_ratio(burst, space)
+        tried, flawless = 0, -np.inf
         for at in range(place):
             template = listed[index, at]
             if template != NOBODY:
                 drift_ppm, per_ppm = drift_from(template, cfo_hz, carrier_hz, of)
                 axes = min(len(burst.point), placed.axes[template])
-                scores.hardware[index, at] = hardware_score(burst, template, axes, placed, space)
+                scores.ratio[index, at] = ratio = hardware_ratio(burst, template, axes, placed, space)
+                scores.hardware[index, at] = score_of(ratio, template, placed)
                 # On the same axes, or a forger could hide a flawless preamble behind a flawed frame.
                 if search and axes != tried and len(placed.axes) > len(of.middle_hz):
-                    flawless = hardware_score(burst, len(of.middle_hz), min(axes, placed.axes[-1]), placed, space)
-                    scores.flawless[index], tried = max(scores.flawless[index], flawless), axes
+                    flawless = hardware_ratio(burst, len(of.middle_hz), min(axes, placed.axes[-1]), placed, space)
+                    tried = axes
+                scores.flawless[index] = max(scores.flawless[index], score_of(flawless, template, placed))
                 scores.offset[index, at] = offset_score(template, drift_ppm, cfo_hz / per_ppm, snr_db, of)
                 scores.drift_ppm[index, at], scores.drift_hz[index, at] = drift_ppm, drift_ppm * per_ppm
     return scores

@@ -13,6 +13,7 @@ from rffi_matching.offsets import fit_oscillators, fleet_likelihoods
 from rffi_matching.plda.fleet import Fleet, chosen_to_learn_from, learn_fleet
 from rffi_matching.plda.ratios import Placed
 from rffi_matching.plda.space import Space, fit_space
+from rffi_matching.plda.trust import company_of, lines
 from rffi_matching.ranking import NOBODY, Scores, score_bursts
 from rffi_matching.receivers import Member
 from rffi_matching.templates import Template
@@ -67,8 +68,14 @@ class Scorer:
         self.space: Space = (
             earlier.space if earlier and unchanged else fit_space(variation, weights, self.learned.fleet)
         )
-        self._weak_below = min(WEAK_SCORE, self.space.noiseless_score() - NOISE_COST)
-        self._placed = _place(self.space, members, means, variation)
+        points, noisiness = self.space.project(means.values), self.space.noisiness(means)
+        shared = np.isfinite(noisiness).all(0)
+        self.company = company_of(points[:, shared], chosen, self.space.usual_distance[int(shared.all())])
+        own_lines = lines(self.company, weights)
+        slope, bias = own_lines.mean(0)
+        self._weak_below = min((WEAK_SCORE - bias) / slope, self.space.noiseless_ratio() - NOISE_COST / slope)
+        placed = _place(self.space, members, points, noisiness, variation)
+        self._placed = Placed(*placed, own_lines, float(weights.slope_against), float(weights.knee_against))
         posterior = self.learned.oscillators * weights.oscillators
         self._oscillators = fit_oscillators(variation, posterior, templates, means, drift_ppm)
 
@@ -80,7 +87,8 @@ class Scorer:
         """Compare each burst with its likeliest templates, and with the `claim`'s."""
         scores = self.score(fingerprints, np.full((len(fingerprints), 1), claim), True, left_out)
         templates, weighed = self.templates, []
-        for *places, flawless, expected in zip(*(column.tolist() for column in scores), strict=True):
+        columns = (column.tolist() for name, column in scores._asdict().items() if name != "ratio")
+        for *places, flawless, expected in zip(*columns, strict=True):
             comparisons = [
                 Comparison(templates[at], hardware + offset, hardware, drift_ppm, drift_hz)
                 for at, hardware, offset, drift_ppm, drift_hz in zip(*places, strict=True)
@@ -91,8 +99,10 @@ class Scorer:
         return weighed
 
 
-def _place(space: Space, members: Sequence[Member], means: Fingerprints, variation: Variation) -> Placed:
-    points, noisiness = space.project(means.values), space.noisiness(means)
+def _place(
+    space: Space, members: Sequence[Member], points: Floats, noisiness: Floats, variation: Variation
+) -> tuple[Floats, Ints, Floats, Floats, Ints]:
+    """The first fields of `Placed`. points, noisiness: of each member's mean."""
     day_share = [member.day_share for member in members]
     counts = np.array([len(member.sessions) for member in members])
     if counts.any():
@@ -101,7 +111,7 @@ def _place(space: Space, members: Sequence[Member], means: Fingerprints, variati
     if variation.flawless is not None:  # after the last template. Its receiver and channel count as one day
         points = np.vstack([points, space.project(np.array([variation.flawless]))])
         noisiness, day_share, counts = np.vstack([noisiness, 0 * points[-1]]), [*day_share, 1.0], np.r_[counts, 0]
-    return Placed(
+    return (
         np.ascontiguousarray(points, np.float32),
         np.r_[0, np.cumsum(1 + counts)],
         np.ascontiguousarray(noisiness, np.float32),

@@ -7,8 +7,7 @@ import numpy as np
 from rffi_matching.calibration import Variation, Weights, family_of
 from rffi_matching.fingerprints import Fingerprints, Ints
 from rffi_matching.fitting.labelled import LabelledFleet
-from rffi_matching.plda.space import share_known
-from rffi_matching.ranking import NOBODY, Scores
+from rffi_matching.ranking import NOBODY
 from rffi_matching.receivers import members_of
 from rffi_matching.scorer import Scorer
 
@@ -34,7 +33,6 @@ class Episode:
         self._variation, self._members = variation, members_of(templates, [], variation.carrier_hz)
         self._scorer = Scorer(variation, Weights(), self._members)
         self.devices, self.oscillators = len(templates), self._scorer.learned.oscillators
-        self.known = share_known(self._scorer.learned.fleet)
         sides = [rng.permutation(np.flatnonzero(side & (fleet.day == last)))[:PROBES] for side in (known, ~known)]
         self.probes = fleet.fingerprints[np.concatenate(sides)]
         self.sender = np.array([self._scorer.index.get(str(d), NOBODY) for d in fleet.device[np.concatenate(sides)]])
@@ -46,10 +44,8 @@ class Episode:
         self.claims[self.sender != NOBODY] = NOBODY
         self.claims[self.sender != NOBODY, 0] = self.sender[self.sender != NOBODY]
 
-    def score(self, weights: Weights, search: bool = False) -> Scores:
-        """Against each probe's claims, or with `search` against its likeliest templates."""
-        scorer = Scorer(self._variation, weights, self._members, earlier=self._scorer)
-        return scorer.score(self.probes, self.claims[:, :0].copy() if search else self.claims, search)
+    def scorer(self, weights: Weights) -> Scorer:
+        return Scorer(self._variation, weights, self._members, earlier=self._scorer)
 
 
 def draw_episodes(

@@ -7,21 +7,20 @@ import numpy as np
 from pydantic import ValidationError
 from scipy.ndimage import gaussian_filter
 from scipy.optimize import minimize
-from scipy.special import expit, logsumexp
+from scipy.special import logsumexp
 
 from rffi_matching.calibration import ANY_OSCILLATOR, Weights
+from rffi_matching.decisions import least_hardware_score
 from rffi_matching.fingerprints import Floats
 from rffi_matching.fitting.episodes import Episode
+from rffi_matching.fitting.lines import BOUNDS, fit_lines
 from rffi_matching.ranking import NOBODY
 
-# Verdicts turn on hardware scores from about 2 (a claim) to 8 (a large gallery). The rule is weighted to suit a
-# threshold at the low end, where the promise about retuned strangers is made.
-OPERATING_SCORE = 3.0
 USUAL_RATE = 0.01  # `slack` is fitted at the default stranger accept rate
+LARGE_GALLERY = 8  # and on galleries of this many. In smaller ones, the hardware's own threshold stops most strangers
 STRANGERS_SHARE = 1 / 3  # `confidence` assumes that this share of bursts are strangers'
 STEPS = (3.0, 1.7)  # in each round, a weight is tried this many times larger and smaller
-LINE = ("slope", "slope_when_known", "slope_against", "odds", "odds_when_known")
-FITTED_DIRECTLY = (*LINE, "slack", "sharpness", "stranger_odds", "oscillators")
+FITTED_DIRECTLY = (*BOUNDS, "slack", "sharpness", "stranger_odds", "oscillators")
 SEARCHED = [name for name in Weights.model_fields if name not in FITTED_DIRECTLY]
 LEAST_GAIN = 0.003  # of the loss: a weight stays where it is for less, which chance could give
 UNSEEN_OSCILLATORS = 0.1  # the share of their prior that is kept for kinds that no episode had
@@ -35,13 +34,13 @@ def fit_weights(
     report: Callable[[str], object] = lambda _: None,
 ) -> Weights:
     """Search one weight at a time, since the loss has no gradient. With no `steps`, only the scores are calibrated."""
-    best, lowest = _calibrated(episodes, start)
+    best, lowest = fit_lines(episodes, start)
     for step in steps:
         for name in (name for name in SEARCHED if name not in held):
             for factor in (step, 1 / step):
                 before = lowest
                 while tried := _times(best, name, factor):
-                    tried, loss = _calibrated(episodes, tried)
+                    tried, loss = fit_lines(episodes, tried)
                     if not loss < (1 - LEAST_GAIN) * lowest:
                         break
                     best, lowest = tried, loss
@@ -70,36 +69,17 @@ def _times(weights: Weights, name: str, factor: float) -> Weights | None:
         return None
 
 
-def _calibrated(episodes: Sequence[Episode], weights: Weights) -> tuple[Weights, float]:
-    """Fit the slopes and odds by logistic regression. Return the loss too, as a share of that with no evidence."""
-    raw, rows, signs, shares = weights.model_copy(update=dict.fromkeys(LINE, 1.0)), [], [], []
-    for episode in episodes:
-        hardware, mix = episode.score(raw).hardware, np.array([1 - episode.known, episode.known])
-        for sign, weight in ((1, 1.0), (-1, np.exp(OPERATING_SCORE))):
-            own = hardware[(episode.claims != NOBODY) & ((episode.sender != NOBODY) == (sign > 0))[:, None]]
-            rows.append(np.column_stack([np.outer(own.clip(min=0), mix), own.clip(max=0), np.tile(mix, (len(own), 1))]))
-            signs.append(np.full(len(own), sign))
-            shares.append(np.full(len(own), weight / max(1, len(own))))  # each episode counts alike
-    design, side, share = np.concatenate(rows), np.concatenate(signs), np.concatenate(shares)
-    share /= share @ np.logaddexp(0, side * OPERATING_SCORE)
-
-    def loss(line: Floats) -> tuple[float, Floats]:
-        against = -side * (design @ line - OPERATING_SCORE)
-        return float(share @ np.logaddexp(0, against)), -(share * side * expit(against)) @ design
-
-    found = minimize(loss, [1, 1, 1, 0, 0], jac=True, bounds=[(0.05, 5)] * 3 + [(-5, 5)] * 2)
-    line = [*found.x[:3].tolist(), *np.exp(found.x[3:]).tolist()]
-    return weights.model_copy(update=dict(zip(LINE, line, strict=True))), found.fun
-
-
 def _for_identification(episodes: Sequence[Episode], weights: Weights) -> Weights:
     """Fit `slack` to the strangers that pass as anyone, and `confidence` to who really sent each burst."""
-    searched = [episode.score(weights, search=True) for episode in episodes]
+    searched = [own.scorer(weights).score(own.probes, own.claims[:, :0].copy(), search=True) for own in episodes]
     score = np.concatenate([scores.hardware + scores.offset for scores in searched])
     sender = np.concatenate([episode.sender for episode in episodes])
     log_devices = np.concatenate([np.full(len(episode.sender), log(episode.devices)) for episode in episodes])
     stranger = sender == NOBODY
-    slack = log(1 / USUAL_RATE) - np.quantile((score.max(1) - log_devices)[stranger], 1 - USUAL_RATE)
+    hardware = np.concatenate([scores.hardware for scores in searched])[np.arange(len(score)), score.argmax(1)]
+    leads = np.where(hardware >= least_hardware_score(USUAL_RATE), score.max(1) - log_devices, -log_devices)
+    large = log_devices >= min(log(LARGE_GALLERY), log_devices.max())
+    slack = log(1 / USUAL_RATE) - np.quantile(leads[stranger & large], 1 - USUAL_RATE)
 
     right = np.concatenate([scores.template for scores in searched])[np.arange(len(score)), score.argmax(1)] == sender
     share = np.where(stranger, STRANGERS_SHARE / stranger.sum(), (1 - STRANGERS_SHARE) / (~stranger).sum())

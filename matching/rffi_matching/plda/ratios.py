@@ -7,7 +7,7 @@ With m the template, W the covariance of a burst about its own template, and the
     stranger  (1 - a) t(0, W + device) +  a t(m, W + alike)
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,6 +24,9 @@ class Placed(NamedTuple):
     noisiness: Floats  # [template, axis]: of its mean
     day_share: Floats  # [template]: how much of a day's covariance is left in its mean
     axes: Ints  # [template]: how many it has values on
+    lines: Floats  # [template, (slope, bias)]: from a ratio to a score
+    slope_against: float
+    knee_against: float
 
 
 class Burst(NamedTuple):
@@ -87,7 +90,7 @@ def place_burst(values: Floats, errors: Floats, space: Space) -> Burst:
 
 
 @compiled
-def hardware_score(burst: Burst, template: int, axes: int, placed: Placed, space: Space) -> float:
+def hardware_ratio(burst: Burst, template: int, axes: int, placed: Placed, space: Space) -> float:
     """On the first `axes`, which the template must have. What the burst lacks is left out on both sides too."""
     size, noisiness = min(len(burst.point), axes), placed.noisiness[template]
     framed = int(size > len(space.preamble.axes))
@@ -106,13 +109,25 @@ def hardware_score(burst: Burst, template: int, axes: int, placed: Placed, space
         same = np.logaddexp(same, share + space.log_usual[framed] + _student(usual, difference, space.freedom))
         same = np.logaddexp(same, share + space.log_unusual[framed] + _student(unusual, difference, space.freedom))
     alike = _student(_factor(within, space.alike), burst.point[:size] - points[0, :size], space.stranger_freedom)
-    ratio = same - np.logaddexp(burst.other[framed], space.log_alike[framed] + alike)
-    return (space.slope if ratio > 0 else space.slope_against) * ratio + space.bias
+    return same - np.logaddexp(burst.other[framed], space.log_alike[framed] + alike)
 
 
 @compiled
-def expected_score(burst: Burst, space: Space) -> float:
-    """About what a device's own burst scores when it is this noisy: the information that it holds."""
+def calibrated(ratio: Any, slope: Any, bias: Any, slope_against: float, knee_against: float) -> Any:
+    """The score for a ratio, or for an array of them."""
+    against = knee_against * np.log1p(np.maximum(-ratio, 0) / knee_against)
+    return slope * np.maximum(ratio, 0) - slope_against * against + bias
+
+
+@compiled
+def score_of(ratio: float, template: int, placed: Placed) -> float:
+    slope, bias = placed.lines[template]
+    return calibrated(ratio, slope, bias, placed.slope_against, placed.knee_against)
+
+
+@compiled
+def expected_ratio(burst: Burst, space: Space) -> float:
+    """About what a device's own burst's ratio is when it is this noisy: the information that it holds."""
     own, other = _factor(burst.covariance, space.day), _factor(burst.covariance, space.day + space.alike)
     nothing = np.zeros(len(own))
-    return space.slope * (_student(own, nothing, 1.0) - _student(other, nothing, 1.0)) + space.bias
+    return _student(own, nothing, 1.0) - _student(other, nothing, 1.0)

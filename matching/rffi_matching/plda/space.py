@@ -16,7 +16,6 @@ from rffi_matching.plda.fleet import Fleet
 
 # For each part of a frame. The time of a verdict grows with their cube, and more did not lower the error.
 FEWEST_AXES, MOST_AXES = 4, 16
-HALF_KNOWN_DEVICES = 8  # about as many as there are directions in which one fleet's devices differ
 # A few strangers are radios of another kind altogether. Their tails are the heaviest, so that a burst which is far
 # from everything is a stranger's.
 OUTLANDISH_SHARE, OUTLANDISH_FREEDOM = 0.01, 1.0
@@ -49,9 +48,7 @@ class Space(NamedTuple):
     log_outlandish: Floats
     freedom: float
     stranger_freedom: float
-    slope: float
-    slope_against: float
-    bias: float
+    usual_distance: Floats  # [without frame, with]: between two radios of one model, as `trust` measures it
 
     def project(self, values: Floats) -> Floats:
         """[row, value] to [row, axis]."""
@@ -60,12 +57,12 @@ class Space(NamedTuple):
             [(own - on.centre) @ on.axes.T for own, on in zip(parts, (self.preamble, self.frame), strict=True)]
         )
 
-    def noiseless_score(self) -> float:
-        """About what a device's own preamble scores when there is no noise."""
+    def noiseless_ratio(self) -> float:
+        """About what a device's own preamble's ratio is when there is no noise."""
         own = slice(len(self.preamble.axes))
         within = (2 * self.day + self.packet)[own, own]
         volumes = [np.linalg.slogdet(matrix).logabsdet / 2 for matrix in (within + self.alike[own, own], within)]
-        return self.slope * (volumes[0] - volumes[1]) + self.bias
+        return float(volumes[0] - volumes[1])
 
     def noisiness(self, means: Fingerprints) -> Floats:
         """[row, axis]: about how noisy each row is there, as a standard deviation; infinite where it has no values."""
@@ -100,11 +97,6 @@ def blend(variation: Variation, weights: Weights, fleet: Fleet) -> Blend:
     return Blend(device, day + floor, packet, alike)
 
 
-def share_known(fleet: Fleet) -> float:
-    """How far the gallery has shown its fleet's spread, from 0 with one device to 1 with a great many."""
-    return float(fleet.device.freedom[0] / (fleet.device.freedom[0] + HALF_KNOWN_DEVICES))
-
-
 def fit_space(variation: Variation, weights: Weights, fleet: Fleet) -> Space:
     device, day, packet, alike = blend(variation, weights, fleet)
     correlation = noise_correlation(variation)
@@ -122,7 +114,6 @@ def fit_space(variation: Variation, weights: Weights, fleet: Fleet) -> Space:
     # What differs most between devices is what their design holds least firmly, so it also moves most when they are
     # cold. The lesser of the fleet's spread and one model's is used, since a fleet may hold many models.
     loosest = lesser(both @ device @ both.T, both @ variation.device @ both.T)
-    known = share_known(fleet)
     sizes = len(axes[0]), len(both)
 
     def log_weight(share: float, freedom: float) -> Floats:
@@ -148,9 +139,7 @@ def fit_space(variation: Variation, weights: Weights, fleet: Fleet) -> Space:
         log_outlandish=log_weight(OUTLANDISH_SHARE, OUTLANDISH_FREEDOM),
         freedom=float(weights.freedom),
         stranger_freedom=float(weights.stranger_freedom),
-        slope=(1 - known) * weights.slope + known * weights.slope_when_known,
-        slope_against=float(weights.slope_against),
-        bias=(1 - known) * log(weights.odds) + known * log(weights.odds_when_known),
+        usual_distance=np.cumsum([np.linalg.solve(within[on, on], variation.device[on, on]).trace() for on in parts]),
     )
 
 
