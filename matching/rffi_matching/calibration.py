@@ -70,7 +70,7 @@ class Weights(_Record):
     # The bundle's covariances count as this many degrees of freedom, against those that the gallery has.
     prior_bursts: float = Field(default=10, gt=0)
     prior_days: float = Field(default=5, gt=0)
-    prior_devices: float = Field(default=8, gt=0)
+    prior_devices: float = Field(default=3, gt=0)
     # Until the gallery has shown how its devices change between days, that is taken to be the sum of these multiples
     # of: the bundle's changes, the gallery's between packets, and its slow drift within a day.
     day_from_bundle: float = Field(default=0.4, gt=0)
@@ -92,7 +92,7 @@ class Weights(_Record):
     # model, so the share has a floor whatever the episodes say.
     alike_share: float = Field(default=0.1, ge=0.05, le=0.9)
     alike_from_bundle: float = Field(default=2, gt=0)
-    alike_from_changes: float = Field(default=20, gt=0)
+    alike_from_changes: float = Field(default=7, gt=0)
     # An axis is used if devices differ along it by this share of one device's variance.
     least_ratio: float = Field(default=0.3, gt=0)
     # The hardware's score is slope * (the model's log-likelihood ratio) + log(odds). Each has a value for a gallery
@@ -106,8 +106,8 @@ class Weights(_Record):
     # model are a line in the measures of `plda.trust.Company`.
     half_trusted_devices: float = Field(default=8, gt=0)
     one_model: float = 4
-    per_remoteness: float = Field(default=0, ge=0)
-    per_evenness: float = Field(default=0, ge=0)
+    per_remoteness: float = Field(default=1, ge=0)
+    per_evenness: float = Field(default=2, ge=0)
     # A deep fade can put a device's own burst far out, so a negative ratio says less: it has this slope near 0, and
     # grows only as its logarithm past the knee.
     slope_against: float = Field(default=1, gt=0)

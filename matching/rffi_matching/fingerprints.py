@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from rffi_matching.kernels import compiled
+
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 
@@ -113,26 +115,36 @@ class Fingerprints:
 
     def means(self, group: Ints) -> Self:
         """A row for each run of bursts with the same `group`."""
-        firsts = np.flatnonzero(np.diff(group, prepend=group[0] - 1))
-        values, variances = _weighted_means(self.values, np.square(self.errors, dtype=np.float64), firsts)
-        carrier_hz = float(self.carrier_hz.max())
-        cfo_hz, noise = _weighted_means(self.offsets_at(carrier_hz)[:, None], self.noise_power[:, None], firsts)
-        return self.of(values, np.sqrt(variances), cfo_hz[:, 0], carrier_hz, -10 * np.log10(noise[:, 0]))
+        group, carrier_hz = np.asarray(group, np.int64), float(self.carrier_hz.max())
+        values, errors = _weighted_means(np.ascontiguousarray(self.values), np.ascontiguousarray(self.errors), group)
+        cfo_hz, noise = _weighted_means(self.offsets_at(carrier_hz)[:, None], np.sqrt(self.noise_power)[:, None], group)
+        return self.of(values, errors, cfo_hz[:, 0], carrier_hz, -20 * np.log10(noise[:, 0]))
 
 
-def _weighted_means(values: Floats, variances: Floats, firsts: Ints) -> tuple[Floats, Floats]:
-    """Return the means of the runs that start at `firsts`, and their variances.
+@compiled
+def _weighted_means(values: Floats, errors: Floats, group: Ints) -> tuple[Floats, Floats]:
+    """Return the mean of each run of rows with the same `group`, and its standard error.
 
     Noisy rows count for less. Clean ones count alike, since it is not their noise that sets them apart.
     """
-    sizes, precision = np.diff(firsts, append=len(values)), 1 / variances
-    sums = precision + np.repeat(np.add.reduceat(precision, firsts) / sizes[:, None], sizes, axis=0) + 1e-30
-    weights = precision / sums
-    total = np.add.reduceat(weights, firsts)
-    with np.errstate(invalid="ignore"):
-        means = np.add.reduceat(weights * values, firsts) / total
-        spread = np.add.reduceat(weights / sums, firsts) / total**2
-    return np.where(total > 0, means, 0), np.where(total > 0, spread, np.inf)
+    stops, columns = np.flatnonzero(np.append(group[1:] != group[:-1], True)) + 1, values.shape[1]
+    means, spreads, first = np.zeros((len(stops), columns)), np.zeros((len(stops), columns)), 0
+    for run, stop in enumerate(stops):
+        precision = 1 / errors[first:stop].astype(np.float64) ** 2
+        usual, total = precision.sum(0) / (stop - first) + 1e-30, np.zeros(columns)
+        for row in range(stop - first):
+            for column in range(columns):
+                inverse = 1 / (precision[row, column] + usual[column])
+                weight = precision[row, column] * inverse
+                total[column] += weight
+                means[run, column] += weight * values[first + row, column]
+                spreads[run, column] += weight * inverse
+        for column in range(columns):
+            known = total[column] > 0
+            means[run, column] = means[run, column] / total[column] if known else 0.0
+            spreads[run, column] = np.sqrt(spreads[run, column]) / total[column] if known else np.inf
+        first = stop
+    return means, spreads
 
 
 class Dated(NamedTuple):

@@ -44,7 +44,9 @@ def test_fitting_calibrates_scores_that_start_overconfident():
     start = CALIBRATION.weights.model_copy(update={"slope": 4, "slope_when_known": 4})
 
     def share_of_strangers_over(weights, threshold):
-        scores = [one.score(weights).hardware[one.sender == NOBODY].ravel() for one in episodes]
+        scores = [
+            one.scorer(weights).score(one.probes, one.claims).hardware[one.sender == NOBODY].ravel() for one in episodes
+        ]
         return np.mean(np.concatenate(scores) > threshold)
 
     fitted = fit_weights(episodes, start, steps=())

@@ -55,9 +55,22 @@ def test_the_score_is_the_ratio_of_two_mixtures_of_students_t(frames):
         (OUTLANDISH_SHARE, 0 * mean, fleetwide, OUTLANDISH_FREEDOM),
         (weights.alike_share, mean, within + space.alike[known, known], weights.stranger_freedom),
     )
-    assert scorer.score(probe, np.array([[2]])).hardware.item() == pytest.approx(
-        weights.slope * (same - stranger), abs=1e-3
-    )
+    assert scorer.score(probe, np.array([[2]])).ratio.item() == pytest.approx(same - stranger, abs=1e-3)
+
+
+def test_a_ratio_is_trusted_only_among_many_devices_of_one_model():
+    weights = CALIBRATION.weights.model_copy(update={"slope": 0.4, "slope_when_known": 1, "half_trusted_devices": 3})
+    models = 20 * np.random.default_rng(0).standard_normal((30, 2 * SIZE))
+
+    def slope(shifts):
+        templates = [template(device, shift=shift) for device, shift in enumerate(shifts)]
+        scorer = Gallery(CALIBRATION.model_copy(update={"weights": weights}), templates).scorers[HERE]
+        scores = scorer.score(later([0], count=1, shift=shifts[0]), np.array([[scorer.index["d0"]]]))
+        return scores.hardware.item() / scores.ratio.item()
+
+    assert slope([0]) == pytest.approx(0.4) and slope([0] * 30) > 0.85
+    for mixed in (models, models[np.arange(30) % 3], [models[0]] + [0] * 29):
+        assert slope(mixed) < 0.6
 
 
 def test_the_evidence_adds_up_to_the_judged_devices_score():

@@ -49,7 +49,7 @@ def package(
         calibration = with_own_fleets(calibration, list(labelled_fleets(fingerprinter, table, rows)))
     devices, days = (len(np.unique(label[rows])) for label in (table.device, table.day))
     manifest = Manifest(
-        created=datetime.now(UTC).replace(microsecond=0),
+        created=now(),
         front_end=spec,
         embedding_size=recipe.network.embedding,
         calibration=calibration,
@@ -59,6 +59,10 @@ def package(
         training=TrainingRun(seed=learned.seed, epochs=[epoch.measured() for epoch in learned.history]),
     )
     return bundle_files(manifest, networks)
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
 
 
 def with_figures(bundle: Bundle, held_out: HeldOut) -> dict[str, bytes]:

@@ -21,7 +21,7 @@ from rffi_training.fleets import episode_fleets
 from rffi_training.progress import console
 
 BATCH = 4096
-EPISODE_FLEETS, EPISODES = 120, 240
+EPISODE_FLEETS, EPISODES = 160, 800
 
 
 def fingerprints(fingerprinter: Fingerprinter, table: Table, rows: Ints) -> Fingerprints:

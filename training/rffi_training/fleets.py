@@ -12,7 +12,8 @@ from rffi_training.data.table import Table
 from rffi_training.episodes import BURSTS, DEVICES
 
 # Each use of the simulator has its own seed, so no device serves two purposes.
-TRAINING_SEED, CALIBRATION_SEED, EPISODES_SEED, FLAWLESS_SEED, HELD_OUT_SEED = 1, 2, 3, 4, 3000
+TRAINING_SEED, CALIBRATION_SEED, EPISODES_SEED, FLAWLESS_SEED, LARGE_EPISODES_SEED = 1, 2, 3, 4, 5
+HELD_OUT_SEED = 3000
 FLAWLESS_FLEETS = 100
 SNRS_DB = (3, 36)
 
@@ -52,9 +53,11 @@ def flawless_fleets(spec: FrontEndSpec, cache_dir: Path) -> Table:
 
 
 def episode_fleets(spec: FrontEndSpec, count: int, cache_dir: Path) -> list[Table]:
-    """Fleets that are enrolled as users enrol them: many devices briefly, or a few at length as they warm up."""
-    scenes = _scenes(spec, EPISODES_SEED, count)
+    """Fleets that are enrolled as users enrol them: a few devices at length as they warm up, or many briefly."""
+    scenes, quarter = _scenes(spec, EPISODES_SEED, 3 * count // 4), count // 4
+    large = _scenes(spec, LARGE_EPISODES_SEED, quarter)
     return [
-        simulated_table(scenes[count // 3 :], range(24), {0: 15, 1: 4, 2: 4, 3: 4}, spec, cache_dir),
-        simulated_table(scenes[: count // 3], range(6), {0: 60, 1: 8, 2: 8, 3: 12}, spec, cache_dir),
+        simulated_table(scenes[quarter:], range(24), {0: 15, 1: 4, 2: 4, 3: 4}, spec, cache_dir),
+        simulated_table(scenes[:quarter], range(6), {0: 60, 1: 8, 2: 8, 3: 12}, spec, cache_dir),
+        simulated_table(large, range(50), {0: 15, 1: 6, 2: 6, 3: 3}, spec, cache_dir),
     ]

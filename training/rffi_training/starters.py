@@ -9,12 +9,14 @@ import numpy as np
 import torch
 import typer
 
+from rffi_inference.model import Model
 from rffi_radio.settings import Protocol
 from rffi_radio.simulator.scene import usual_scene
-from rffi_store.bundle import STARTERS, Bundle, write_bundle
+from rffi_store.bundle import STARTERS, Bundle, bundle_files, starter, write_bundle
 from rffi_store.manifest import HeldOut
 from rffi_store.store import PROTOCOLS
-from rffi_training.bundling import package, with_figures
+from rffi_training.bundling import now, package, with_figures
+from rffi_training.calibrating import scorer_weights
 from rffi_training.data.loading import simulated_table
 from rffi_training.data.split import split_table
 from rffi_training.evaluation.figures import figures
@@ -44,11 +46,16 @@ def train_starter(protocol: Protocol, cache_dir: Path) -> dict[str, bytes]:
     first = rows[table.context == 0]
     learned.network.head = centres_of(learned.network, table, first)
     learned = learned._replace(classes=np.unique(table.device[first]))
-    with tempfile.TemporaryDirectory() as folder:
-        draft = write_bundle(
-            Path(folder) / "draft", package(learned, recipe, table, rows, "simulated", cache_dir, starting=True)
-        )
-        return with_figures(draft, held_out(draft, HELD_OUT_FLEETS, cache_dir))
+    return package(learned, recipe, table, rows, "simulated", cache_dir, starting=True)
+
+
+def recalibrate_starter(protocol: Protocol, cache_dir: Path) -> dict[str, bytes]:
+    """Keep its networks and covariances, and fit the scorer's weights again."""
+    model, held = Model(starter(protocol), "cpu"), load_recipe(protocol).scorer
+    manifest = model.bundle.manifest
+    weights = scorer_weights(manifest.calibration.families, model.fingerprint_at, manifest.front_end, held, cache_dir)
+    changes = {"created": now(), "calibration": manifest.calibration.model_copy(update={"weights": weights})}
+    return bundle_files(manifest.model_copy(update=changes), model.bundle.files())
 
 
 def held_out(bundle: Bundle, fleets: int, cache_dir: Path) -> HeldOut:
@@ -68,11 +75,15 @@ def held_out(bundle: Bundle, fleets: int, cache_dir: Path) -> HeldOut:
 def main(
     protocols: Annotated[list[str] | None, typer.Argument(help="wifi, lora, or by default both")] = None,
     cache_dir: Annotated[Path, typer.Option(help="Keeps the simulated features")] = Path("rffi-data/cache"),
+    scorer_only: Annotated[bool, typer.Option(help="Keep the networks, and fit the scorer's weights again")] = False,
 ) -> None:
     """Train the starter models, and replace those in the package."""
     torch.set_num_threads(1)
     for protocol in (protocol for protocol in PROTOCOLS if protocol in (protocols or PROTOCOLS)):
-        files = train_starter(protocol, cache_dir)
+        files = (recalibrate_starter if scorer_only else train_starter)(protocol, cache_dir)
+        with tempfile.TemporaryDirectory() as folder:
+            draft = write_bundle(Path(folder) / "draft", files)
+            files = with_figures(draft, held_out(draft, HELD_OUT_FLEETS, cache_dir))
         shutil.rmtree(STARTERS / protocol, ignore_errors=True)
         print(protocol, write_bundle(STARTERS / protocol, files).manifest.held_out.figures)
 

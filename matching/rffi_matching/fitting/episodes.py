@@ -11,7 +11,7 @@ from rffi_matching.ranking import NOBODY
 from rffi_matching.receivers import members_of
 from rffi_matching.scorer import Scorer
 
-GALLERY_SIZES = (1, 2, 3, 5, 8, 12, 20, 30)
+GALLERY_SIZES = (1, 1, 2, 3, 5, 8, 12, 20, 30, 30)
 STRANGERS = 3  # at least this many devices of a fleet are left out of its gallery
 PROBES = 60  # bursts of enrolled devices in an episode, and as many of strangers
 CLAIMS = 3  # that each stranger's burst makes

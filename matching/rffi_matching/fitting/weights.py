@@ -14,7 +14,7 @@ from rffi_matching.decisions import least_hardware_score
 from rffi_matching.fingerprints import Floats
 from rffi_matching.fitting.episodes import Episode
 from rffi_matching.fitting.lines import BOUNDS, fit_lines
-from rffi_matching.ranking import NOBODY
+from rffi_matching.ranking import NOBODY, Scores
 
 USUAL_RATE = 0.01  # `slack` is fitted at the default stranger accept rate
 LARGE_GALLERY = 8  # and on galleries of this many. In smaller ones, the hardware's own threshold stops most strangers
@@ -76,10 +76,7 @@ def _for_identification(episodes: Sequence[Episode], weights: Weights) -> Weight
     sender = np.concatenate([episode.sender for episode in episodes])
     log_devices = np.concatenate([np.full(len(episode.sender), log(episode.devices)) for episode in episodes])
     stranger = sender == NOBODY
-    hardware = np.concatenate([scores.hardware for scores in searched])[np.arange(len(score)), score.argmax(1)]
-    leads = np.where(hardware >= least_hardware_score(USUAL_RATE), score.max(1) - log_devices, -log_devices)
-    large = log_devices >= min(log(LARGE_GALLERY), log_devices.max())
-    slack = log(1 / USUAL_RATE) - np.quantile(leads[stranger & large], 1 - USUAL_RATE)
+    slack = _slack(episodes, searched)
 
     right = np.concatenate([scores.template for scores in searched])[np.arange(len(score)), score.argmax(1)] == sender
     share = np.where(stranger, STRANGERS_SHARE / stranger.sum(), (1 - STRANGERS_SHARE) / (~stranger).sum())
@@ -91,4 +88,20 @@ def _for_identification(episodes: Sequence[Episode], weights: Weights) -> Weight
         )
 
     sharpness, odds = np.exp(minimize(loss, np.zeros(2)).x).tolist()
-    return weights.model_copy(update={"slack": float(slack), "sharpness": sharpness, "stranger_odds": odds})
+    return weights.model_copy(update={"slack": slack, "sharpness": sharpness, "stranger_odds": odds})
+
+
+def _slack(episodes: Sequence[Episode], searched: Sequence[Scores]) -> float:
+    """Only galleries that accept their own devices count. One that accepts nobody would hide the others' strangers."""
+    large = min(LARGE_GALLERY, max(episode.devices for episode in episodes))
+    strangers, own = [], []
+    for episode, scores in zip(episodes, searched, strict=True):
+        if episode.devices >= large:
+            score = scores.hardware + scores.offset
+            shown = scores.hardware[np.arange(len(score)), score.argmax(1)] >= least_hardware_score(USUAL_RATE)
+            # The least slack that would accept each burst.
+            needed = log(episode.devices / USUAL_RATE) - np.where(shown, score.max(1), 0)
+            strangers.append(needed[episode.sender == NOBODY])
+            own.append(np.median(needed[episode.sender != NOBODY]))
+    better_half = [needed for needed, median in zip(strangers, own, strict=True) if median <= np.median(own)]
+    return float(np.quantile(np.concatenate(better_half), USUAL_RATE))
