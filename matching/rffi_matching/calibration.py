@@ -125,8 +125,8 @@ class Calibration(_Record):
     """Settings are named "FAMILY at BANDWIDTH", and those of one family vary alike."""
 
     families: dict[str, Variation] = Field(min_length=1)
-    weights: Weights
-    family_weights: dict[str, Weights] = {}  # score in place of `weights`, where the families differ too much to share
+    weights: Weights  # of the first family
+    family_weights: dict[str, Weights] = {}  # of the others, where they have their own
 
     def weights_of(self, setting: str) -> Weights:
         return self.family_weights.get(family_of(setting), self.weights)

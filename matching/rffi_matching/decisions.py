@@ -77,6 +77,7 @@ class Evidence(NamedTuple):
     devices: int
     flawless: float  # the hardware score of a transmitter with no flaws
     weak: bool  # noise hides much of what the hardware would show
+    weights: Weights  # that it was scored with
 
     def about(self, device_id: str) -> Comparison | None:
         """The comparison with the radio that the device has now."""
@@ -105,11 +106,10 @@ class Policy(NamedTuple):
 
     stranger_accept_rate: float
     revoked: Set[str]
-    weights: Weights
 
-    def threshold(self, devices: int) -> float:
-        """The score that lets the chosen share of strangers' bursts pass as any one of `devices`."""
-        return max(1.0, log(devices / self.stranger_accept_rate) - self.weights.slack)
+    def threshold(self, evidence: Evidence, claimed: bool = False) -> float:
+        """The score that lets the chosen share of strangers' bursts pass as any device, or as the claimed one."""
+        return max(1.0, log((1 if claimed else evidence.devices) / self.stranger_accept_rate) - evidence.weights.slack)
 
     def shows_hardware(self, judged: Comparison, evidence: Evidence) -> bool:
         """Whether the burst would stop a forger who has retuned, with a radio or with a flawless waveform."""
@@ -129,7 +129,7 @@ class Policy(NamedTuple):
         lead = log(evidence.devices) if claimed else 0.0
         if judged.score <= AGAINST or any(rival.score > judged.score + lead + MARGIN for rival in rivals):
             return "reject", stranger
-        threshold = self.threshold(1 if claimed else evidence.devices)
+        threshold = self.threshold(evidence, claimed)
         enough = judged.score >= threshold and judged.hardware > 0
         if self.bars(judged.template) and (enough or judged.hardware >= threshold):  # retuning does not hide it
             return "reject", "revoked"
@@ -139,7 +139,7 @@ class Policy(NamedTuple):
             if evidence.weak and judged.hardware > AGAINST:
                 return "inconclusive", "low_snr"
             # A rejection raises an alarm, so it is kept for a burst that is likelier a stranger's.
-            even = 0.0 if claimed else log(self.weights.stranger_odds * evidence.devices)
+            even = 0.0 if claimed else log(evidence.weights.stranger_odds * evidence.devices)
             return (
                 ("inconclusive", "ambiguous") if judged.score > even and judged.hardware > 0 else ("reject", stranger)
             )
@@ -158,9 +158,9 @@ def _is_former_radio(rival: Comparison, judged: Comparison) -> bool:
     return own and rival.hardware > max(0.0, judged.hardware)
 
 
-def identification_confidence(evidence: Evidence, weights: Weights) -> float:
+def identification_confidence(evidence: Evidence) -> float:
     """The probability that the best device is the sender."""
-    scores = [comparison.score for comparison in evidence.comparisons]
+    scores, weights = [comparison.score for comparison in evidence.comparisons], evidence.weights
     return _share(scores[0], [*scores[1:], log(weights.stranger_odds * evidence.devices)], weights.sharpness)
 
 

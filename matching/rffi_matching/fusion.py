@@ -50,7 +50,7 @@ def _doubt(gallery: Gallery, context: Context, fingerprints: Fingerprints, devic
 
 
 def _is_anothers(gallery: Gallery, evidence: Evidence, own_score: float) -> bool:
-    return evidence.comparisons[0].score > max(own_score - MISMATCH, gallery.policy.threshold(evidence.devices))
+    return evidence.comparisons[0].score > max(own_score - MISMATCH, gallery.policy.threshold(evidence))
 
 
 def _standing_alone(fingerprints: Fingerprints, best: int) -> Iterator[Fingerprints]:

@@ -58,7 +58,7 @@ class Gallery:
         """
         self.calibration, self.stranger_accept_rate = calibration, stranger_accept_rate
         self.revoked, self.references, self.receiver_offsets = revoked, references, receiver_offsets
-        self.policy = Policy(stranger_accept_rate, revoked, calibration.weights)
+        self.policy = Policy(stranger_accept_rate, revoked)
         grouped: dict[Context, list[Template]] = defaultdict(list)
         self.templates = sorted(templates, key=lambda template: (template.context, template.device_id))
         for template in self.templates:
@@ -133,7 +133,7 @@ class Gallery:
             return Match("reject", "claim_mismatch", None, 0.0, candidates, parts, None, reference)
         decision, reason = self.policy.decide(evidence, judged, claim is not None)
         if claim is None:
-            confidence = identification_confidence(evidence, self.calibration.weights)
+            confidence = identification_confidence(evidence)
         else:
             confidence = claim_confidence(evidence, judged)
         device_id, drift_hz = (None, None) if reason else (judged.template.device_id, judged.drift_hz)
@@ -157,7 +157,7 @@ class Gallery:
         alike = max(evidence.comparisons, key=lambda comparison: comparison.hardware)
         if alike.template.device_id not in self.references or self.policy.bars(alike.template):
             return None
-        if alike.hardware < self.policy.threshold(evidence.devices) - 1 or alike.template.pending:
+        if alike.hardware < self.policy.threshold(evidence) - 1 or alike.template.pending:
             return None
         offset = alike.drift_ppm + self.receiver_offsets.get(context.receiver, 0.0)
         return offset if abs(offset) < RECEIVER_DRIFT_PPM and self.policy.shows_hardware(alike, evidence) else None

@@ -95,7 +95,7 @@ class Scorer:
                 if hardware + offset > -np.inf  # neither NOBODY's, nor a fingerprint that is not a number
             ]
             comparisons.sort(key=attrgetter("score"), reverse=True)
-            weighed.append(Evidence(comparisons, len(templates), flawless, expected < self._weak_below))
+            weighed.append(Evidence(comparisons, len(templates), flawless, expected < self._weak_below, self._weights))
         return weighed
 
 

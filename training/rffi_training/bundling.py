@@ -8,13 +8,13 @@ import numpy as np
 
 from rffi_inference.fingerprinting import Fingerprinter
 from rffi_inference.sessions import CpuGraph
-from rffi_matching.calibration import Calibration, Weights
+from rffi_matching.calibration import Calibration, Variation
 from rffi_radio.dsp.arrays import Ints
 from rffi_radio.front_end import FrontEnd
 from rffi_store.bundle import EMBEDDING, FRAME, Bundle, bundle_files, starter
 from rffi_store.format_1 import format_1_weights
 from rffi_store.manifest import DataSummary, HeldOut, Manifest, TrainingRun
-from rffi_training.calibrating import covariances, labelled_fleets, scorer_weights, with_flawless, with_own_fleets
+from rffi_training.calibrating import covariances, fitted_calibration, labelled_fleets, with_flawless, with_own_fleets
 from rffi_training.data.table import Table
 from rffi_training.export import export
 from rffi_training.fleets import calibration_fleets, flawless_fleets
@@ -41,10 +41,11 @@ def package(
         families = starter(spec.protocol).manifest.calibration.families
     else:
         families = covariances(fingerprinter, calibration_fleets(spec, recipe.simulation.calibration_fleets, cache_dir))
-    weights = (
-        scorer_weights(families, fingerprinter, spec, recipe.scorer, cache_dir) if starting else _usual_weights(recipe)
-    )
-    calibration = with_flawless(Calibration(families=families, weights=weights), fingerprinter, flawless)
+    if starting:
+        calibration = fitted_calibration(families, fingerprinter, spec, recipe.scorer, cache_dir)
+    else:
+        calibration = _with_usual_weights(families, recipe)
+    calibration = with_flawless(calibration, fingerprinter, flawless)
     if not starting and table.bursts.measurements.size:
         calibration = with_own_fleets(calibration, list(labelled_fleets(fingerprinter, table, rows)))
     devices, days = (len(np.unique(label[rows])) for label in (table.device, table.day))
@@ -75,8 +76,8 @@ def _fingerprinter(networks: Mapping[str, bytes], recipe: Recipe) -> Fingerprint
     return Fingerprinter(recipe.network.embedding, CpuGraph(networks[EMBEDDING]), embed_frame, layout)
 
 
-def _usual_weights(recipe: Recipe) -> Weights:
+def _with_usual_weights(families: dict[str, Variation], recipe: Recipe) -> Calibration:
     protocol = recipe.front_end.protocol
     if recipe.open_set:
-        return starter(protocol).manifest.calibration.weights
-    return Weights.model_validate(format_1_weights(protocol)["weights"])
+        return starter(protocol).manifest.calibration.model_copy(update={"families": families})
+    return Calibration.model_validate({"families": families} | format_1_weights(protocol))

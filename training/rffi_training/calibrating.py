@@ -22,6 +22,7 @@ from rffi_training.progress import console
 
 BATCH = 4096
 EPISODE_FLEETS, EPISODES = 160, 800
+OTHER_FAMILIES = 8  # one in this many of their episodes joins a family's own, which steadies the fit of a small one
 
 
 def fingerprints(fingerprinter: Fingerprinter, table: Table, rows: Ints) -> Fingerprints:
@@ -56,22 +57,24 @@ def with_own_fleets(calibration: Calibration, fleets: Sequence[LabelledFleet]) -
     """Blend in how the user's own devices vary."""
     families = dict(calibration.families)
     for fleet in fleets:
-        family = family_of(fleet.setting)
-        families[family] = adapted(families.get(family) or calibration.of(fleet.setting), calibration.weights, fleet)
+        family, weights = family_of(fleet.setting), calibration.weights_of(fleet.setting)
+        families[family] = adapted(families.get(family) or calibration.of(fleet.setting), weights, fleet)
     return calibration.model_copy(update={"families": families})
 
 
-def scorer_weights(
+def fitted_calibration(
     families: dict[str, Variation],
     fingerprinter: Fingerprinter,
     spec: FrontEndSpec,
     held: Mapping[str, float],
     cache_dir: Path,
-    family: str | None = None,
-) -> Weights:
-    """Fit on fleets that neither the network nor the covariances have seen, or on those of one `family`."""
+) -> Calibration:
+    """Fit the scorer's weights for each family, on fleets that neither the network nor the covariances have seen."""
     tables = episode_fleets(spec, EPISODE_FLEETS, cache_dir)
     fleets = [fleet for table in tables for fleet in labelled_fleets(fingerprinter, table)]
-    fleets = [fleet for fleet in fleets if family in (None, family_of(fleet.setting))]
-    episodes = list(draw_episodes(families, fleets, EPISODES * len(fleets) // EPISODE_FLEETS))
-    return fit_weights(episodes, Weights.model_validate(held), held, report=console.print)
+    episodes, fitted = list(draw_episodes(families, fleets, EPISODES)), {}
+    for family in families:
+        own = [episode for episode in episodes if episode.family == family]
+        others = [episode for episode in episodes if episode.family != family][::OTHER_FAMILIES]
+        fitted[family] = fit_weights(own + others, Weights.model_validate(held), held, report=console.print)
+    return Calibration(families=families, weights=fitted.pop(next(iter(families))), family_weights=fitted)

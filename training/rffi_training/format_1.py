@@ -1,6 +1,5 @@
 """Fit the scorer's weights for bundles of format 1: `python -m rffi_training.format_1 BUNDLE...`, on their starters."""
 
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,7 @@ import typer
 from rffi_inference.model import Model
 from rffi_store.bundle import Bundle
 from rffi_store.format_1 import weights_path
-from rffi_training.calibrating import scorer_weights
+from rffi_training.calibrating import fitted_calibration
 
 
 def main(
@@ -19,10 +18,7 @@ def main(
     for bundle in map(Bundle.open, bundles):
         model = Model(bundle, "cpu")
         families = model.calibration.families
-        fit = partial(scorer_weights, families, model.fingerprint_at, model.front_end.spec, {}, cache_dir)
-        # Their errors leave out what a narrow capture's filter does, so no one set of weights suits every family.
-        own = {family: fit(family) for family in families} if len(families) > 1 else {}
-        fitted = model.calibration.model_copy(update={"weights": fit(), "family_weights": own})
+        fitted = fitted_calibration(families, model.fingerprint_at, model.front_end.spec, {}, cache_dir)
         weights_path(bundle.protocol).write_text(fitted.model_dump_json(exclude={"families"}) + "\n")
 
 

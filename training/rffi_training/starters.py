@@ -16,7 +16,7 @@ from rffi_store.bundle import STARTERS, Bundle, bundle_files, starter, write_bun
 from rffi_store.manifest import HeldOut
 from rffi_store.store import PROTOCOLS
 from rffi_training.bundling import now, package, with_figures
-from rffi_training.calibrating import scorer_weights
+from rffi_training.calibrating import fitted_calibration
 from rffi_training.data.loading import simulated_table
 from rffi_training.data.split import split_table
 from rffi_training.evaluation.figures import figures
@@ -53,9 +53,10 @@ def recalibrate_starter(protocol: Protocol, cache_dir: Path) -> dict[str, bytes]
     """Keep its networks and covariances, and fit the scorer's weights again."""
     model, held = Model(starter(protocol), "cpu"), load_recipe(protocol).scorer
     manifest = model.bundle.manifest
-    weights = scorer_weights(manifest.calibration.families, model.fingerprint_at, manifest.front_end, held, cache_dir)
-    changes = {"created": now(), "calibration": manifest.calibration.model_copy(update={"weights": weights})}
-    return bundle_files(manifest.model_copy(update=changes), model.bundle.files())
+    fitted = fitted_calibration(
+        manifest.calibration.families, model.fingerprint_at, manifest.front_end, held, cache_dir
+    )
+    return bundle_files(manifest.model_copy(update={"created": now(), "calibration": fitted}), model.bundle.files())
 
 
 def held_out(bundle: Bundle, fleets: int, cache_dir: Path) -> HeldOut:

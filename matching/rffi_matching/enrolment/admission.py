@@ -151,9 +151,8 @@ def _named_here(likeness: Likeness, device_id: str, fingerprints: Fingerprints) 
     sample = fingerprints.spread(JUDGED_BURSTS)
     if scorer is None:
         return None
-    threshold = likeness.gallery.policy.threshold(len(scorer.templates))
     for evidence in scorer.weigh(sample, scorer.index.get(device_id, NOBODY)):
-        own = evidence.about(device_id)
+        own, threshold = evidence.about(device_id), likeness.gallery.policy.threshold(evidence)
         least = max(threshold, own.score + MARGIN) if own else threshold
         for best in evidence.comparisons[:1]:
             if best.score >= least and best.hardware > 0 and best.template.device_id != device_id:

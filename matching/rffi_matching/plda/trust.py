@@ -41,7 +41,9 @@ def company_of(points: Floats, references: list[int], usual_distance: float) -> 
 def lines(company: Company, weights: Weights) -> Floats:
     """[template, (slope, bias)]: from each one's ratio to its score."""
     shown = company.others / (company.others + weights.half_trusted_devices)
-    alike = expit(weights.one_model - weights.per_remoteness * company.remoteness + weights.per_evenness * company.evenness)
+    alike = expit(
+        weights.one_model - weights.per_remoteness * company.remoteness + weights.per_evenness * company.evenness
+    )
     slopes = weights.slope, weights.slope_when_known, weights.slope
     odds = weights.odds, weights.odds_when_known, weights.odds_when_mixed
     return np.column_stack([1 - shown, shown * alike, shown * (1 - alike)]) @ np.column_stack([slopes, np.log(odds)])

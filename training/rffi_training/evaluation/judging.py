@@ -136,4 +136,4 @@ def _without_measurements(model: Model, cache_dir: Path) -> Calibration:
     bursts = simulated.bursts
     bursts = replace(bursts, measurements=bursts.measurements[:, :0], errors=bursts.errors[:, :0])
     families = covariances(model.network_at, replace(simulated, bursts=bursts))
-    return Calibration(families=families, weights=manifest.calibration.weights)
+    return manifest.calibration.model_copy(update={"families": families})
