@@ -132,10 +132,7 @@ class Gallery:
         if judged is None:
             return Match("reject", "claim_mismatch", None, 0.0, candidates, parts, None, reference)
         decision, reason = self.policy.decide(evidence, judged, claim is not None)
-        if claim is None:
-            confidence = identification_confidence(evidence)
-        else:
-            confidence = claim_confidence(evidence, judged)
+        confidence = identification_confidence(evidence) if claim is None else claim_confidence(evidence, judged)
         device_id, drift_hz = (None, None) if reason else (judged.template.device_id, judged.drift_hz)
         return Match(decision, reason, device_id, confidence, candidates, parts, drift_hz, reference)
 
