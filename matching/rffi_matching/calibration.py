@@ -94,7 +94,7 @@ class Weights(_Record):
     alike_from_bundle: float = Field(default=2, gt=0)
     alike_from_changes: float = Field(default=7, gt=0)
     # An axis is used if devices differ along it by this share of one device's variance.
-    least_ratio: float = Field(default=0.3, gt=0)
+    least_ratio: float = Field(default=0.1, gt=0)
     # The hardware's score is slope * (the model's log-likelihood ratio) + log(odds). Each has a value for a gallery
     # of one device, for one of many of a single model, and for one of several models, which has the first slope.
     slope: float = Field(default=0.85, gt=0)
@@ -112,8 +112,10 @@ class Weights(_Record):
     # grows only as its logarithm past the knee.
     slope_against: float = Field(default=1, gt=0)
     knee_against: float = Field(default=100, gt=0)
-    # A stranger passes a threshold t on one template with probability exp(-t - slack).
+    # A stranger passes a threshold t on one template with probability exp(-t - slack), in each kind of gallery.
     slack: float = 2.0
+    slack_when_known: float = 2.0
+    slack_when_mixed: float = 2.0
     # `confidence` is a softmax of sharpness * score, in which a stranger scores log(stranger_odds * devices).
     sharpness: float = Field(default=1, gt=0)
     stranger_odds: float = Field(default=0.5, gt=0)

@@ -77,6 +77,7 @@ class Evidence(NamedTuple):
     devices: int
     flawless: float  # the hardware score of a transmitter with no flaws
     weak: bool  # noise hides much of what the hardware would show
+    slack: float  # this gallery's: see `Weights.slack`
     weights: Weights  # that it was scored with
 
     def about(self, device_id: str) -> Comparison | None:
@@ -109,7 +110,7 @@ class Policy(NamedTuple):
 
     def threshold(self, evidence: Evidence, claimed: bool = False) -> float:
         """The score that lets the chosen share of strangers' bursts pass as any device, or as the claimed one."""
-        return max(1.0, log((1 if claimed else evidence.devices) / self.stranger_accept_rate) - evidence.weights.slack)
+        return max(1.0, log((1 if claimed else evidence.devices) / self.stranger_accept_rate) - evidence.slack)
 
     def shows_hardware(self, judged: Comparison, evidence: Evidence) -> bool:
         """Whether the burst would stop a forger who has retuned, with a radio or with a flawless waveform."""

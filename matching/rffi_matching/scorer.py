@@ -13,7 +13,7 @@ from rffi_matching.offsets import fit_oscillators, fleet_likelihoods
 from rffi_matching.plda.fleet import Fleet, chosen_to_learn_from, learn_fleet
 from rffi_matching.plda.ratios import Placed
 from rffi_matching.plda.space import Space, fit_space
-from rffi_matching.plda.trust import company_of, lines
+from rffi_matching.plda.trust import company_of, lines, slacks
 from rffi_matching.ranking import NOBODY, Scores, score_bursts
 from rffi_matching.receivers import Member
 from rffi_matching.templates import Template
@@ -71,7 +71,7 @@ class Scorer:
         points, noisiness = self.space.project(means.values), self.space.noisiness(means)
         shared = np.isfinite(noisiness).all(0)
         self.company = company_of(points[:, shared], chosen, self.space.usual_distance[int(shared.all())])
-        own_lines = lines(self.company, weights)
+        own_lines, self._slack = lines(self.company, weights), float(slacks(self.company, weights).mean())
         slope, bias = own_lines.mean(0)
         self._weak_below = min((WEAK_SCORE - bias) / slope, self.space.noiseless_ratio() - NOISE_COST / slope)
         placed = _place(self.space, members, points, noisiness, variation)
@@ -95,7 +95,8 @@ class Scorer:
                 if hardware + offset > -np.inf  # neither NOBODY's, nor a fingerprint that is not a number
             ]
             comparisons.sort(key=attrgetter("score"), reverse=True)
-            weighed.append(Evidence(comparisons, len(templates), flawless, expected < self._weak_below, self._weights))
+            weak = expected < self._weak_below
+            weighed.append(Evidence(comparisons, len(templates), flawless, weak, self._slack, self._weights))
         return weighed
 
 

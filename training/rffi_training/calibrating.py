@@ -22,7 +22,7 @@ from rffi_training.progress import console
 
 BATCH = 4096
 EPISODE_FLEETS, EPISODES = 160, 800
-OTHER_FAMILIES = 8  # one in this many of their episodes joins a family's own, which steadies the fit of a small one
+OTHER_FAMILIES = 4  # one in this many of their episodes joins a family's own, which steadies the fit of a small one
 
 
 def fingerprints(fingerprinter: Fingerprinter, table: Table, rows: Ints) -> Fingerprints:

@@ -32,7 +32,7 @@ class Episode:
         templates = [fleet.template(own, variation.preamble_size) for own in rows if len(own)]
         self._variation, self._members = variation, members_of(templates, [], variation.carrier_hz)
         self._scorer = Scorer(variation, Weights(), self._members)
-        self.family = family_of(fleet.setting)
+        self.family, self.models = family_of(fleet.setting), models
         self.devices, self.oscillators = len(templates), self._scorer.learned.oscillators
         sides = [rng.permutation(np.flatnonzero(side & (fleet.day == last)))[:PROBES] for side in (known, ~known)]
         self.probes = fleet.fingerprints[np.concatenate(sides)]

@@ -13,14 +13,17 @@ from rffi_matching.calibration import ANY_OSCILLATOR, Weights
 from rffi_matching.decisions import least_hardware_score
 from rffi_matching.fingerprints import Floats
 from rffi_matching.fitting.episodes import Episode
-from rffi_matching.fitting.lines import BOUNDS, fit_lines
+from rffi_matching.fitting.lines import LINES, MODELS, fit_lines
+from rffi_matching.plda.trust import kinds
 from rffi_matching.ranking import NOBODY, Scores
 
 USUAL_RATE = 0.01  # `slack` is fitted at the default stranger accept rate
-LARGE_GALLERY = 8  # and on galleries of this many. In smaller ones, the hardware's own threshold stops most strangers
+# A rate of 1% rests on a few strangers, so each fit is bounded. A calibrated score needs a slack of 2.5 at its worst
+# SNR. With one device enrolled it can have more, since the hardware's own threshold then stops most strangers.
+SLACKS = {"slack": (2.0, 3.5), "slack_when_known": (1.5, 2.5), "slack_when_mixed": (1.0, 2.5)}
 STRANGERS_SHARE = 1 / 3  # `confidence` assumes that this share of bursts are strangers'
-STEPS = (3.0, 1.7)  # in each round, a weight is tried this many times larger and smaller
-FITTED_DIRECTLY = (*BOUNDS, "slack", "sharpness", "stranger_odds", "oscillators")
+STEPS = (3.0,)  # finer ones change nothing. In each round, a weight is tried this many times larger and smaller
+FITTED_DIRECTLY = (*MODELS, *LINES, *SLACKS, "sharpness", "stranger_odds", "oscillators")
 SEARCHED = [name for name in Weights.model_fields if name not in FITTED_DIRECTLY]
 LEAST_GAIN = 0.003  # of the loss: a weight stays where it is for less, which chance could give
 UNSEEN_OSCILLATORS = 0.1  # the share of their prior that is kept for kinds that no episode had
@@ -34,13 +37,13 @@ def fit_weights(
     report: Callable[[str], object] = lambda _: None,
 ) -> Weights:
     """Search one weight at a time, since the loss has no gradient. With no `steps`, only the scores are calibrated."""
-    best, lowest = fit_lines(episodes, start)
+    best, lowest = fit_lines(episodes, start, held)
     for step in steps:
         for name in (name for name in SEARCHED if name not in held):
             for factor in (step, 1 / step):
                 before = lowest
                 while tried := _times(best, name, factor):
-                    tried, loss = fit_lines(episodes, tried)
+                    tried, loss = fit_lines(episodes, tried, held)
                     if not loss < (1 - LEAST_GAIN) * lowest:
                         break
                     best, lowest = tried, loss
@@ -76,7 +79,6 @@ def _for_identification(episodes: Sequence[Episode], weights: Weights) -> Weight
     sender = np.concatenate([episode.sender for episode in episodes])
     log_devices = np.concatenate([np.full(len(episode.sender), log(episode.devices)) for episode in episodes])
     stranger = sender == NOBODY
-    slack = _slack(episodes, searched)
 
     right = np.concatenate([scores.template for scores in searched])[np.arange(len(score)), score.argmax(1)] == sender
     share = np.where(stranger, STRANGERS_SHARE / stranger.sum(), (1 - STRANGERS_SHARE) / (~stranger).sum())
@@ -88,20 +90,31 @@ def _for_identification(episodes: Sequence[Episode], weights: Weights) -> Weight
         )
 
     sharpness, odds = np.exp(minimize(loss, np.zeros(2)).x).tolist()
-    return weights.model_copy(update={"slack": slack, "sharpness": sharpness, "stranger_odds": odds})
+    return weights.model_copy(
+        update=_slacks(episodes, weights, searched) | {"sharpness": sharpness, "stranger_odds": odds}
+    )
 
 
-def _slack(episodes: Sequence[Episode], searched: Sequence[Scores]) -> float:
-    """Only galleries that accept their own devices count. One that accepts nobody would hide the others' strangers."""
-    large = min(LARGE_GALLERY, max(episode.devices for episode in episodes))
-    strangers, own = [], []
+def _slacks(episodes: Sequence[Episode], weights: Weights, searched: Sequence[Scores]) -> dict[str, float]:
+    """Those at which each kind of gallery accepts the usual share of strangers.
+
+    Only the better half of galleries count, since one that accepts nobody would hide the others' strangers.
+    """
+    strangers, own, mixes = [], [], []
     for episode, scores in zip(episodes, searched, strict=True):
-        if episode.devices >= large:
-            score = scores.hardware + scores.offset
-            shown = scores.hardware[np.arange(len(score)), score.argmax(1)] >= least_hardware_score(USUAL_RATE)
-            # The least slack that would accept each burst.
-            needed = log(episode.devices / USUAL_RATE) - np.where(shown, score.max(1), 0)
-            strangers.append(needed[episode.sender == NOBODY])
-            own.append(np.median(needed[episode.sender != NOBODY]))
-    better_half = [needed for needed, median in zip(strangers, own, strict=True) if median <= np.median(own)]
-    return float(np.quantile(np.concatenate(better_half), USUAL_RATE))
+        score = scores.hardware + scores.offset
+        shown = scores.hardware[np.arange(len(score)), score.argmax(1)] >= least_hardware_score(USUAL_RATE)
+        # The least slack that would accept each burst.
+        needed = log(episode.devices / USUAL_RATE) - np.where(shown, score.max(1), -np.inf)
+        strangers.append(needed[episode.sender == NOBODY])
+        own.append(np.median(needed[episode.sender != NOBODY]))
+        mixes.append(np.tile(kinds(episode.scorer(weights).company, weights).mean(0), (len(strangers[-1]), 1)))
+    better = np.flatnonzero(own <= np.median(own))
+    needed, mix = (np.concatenate([arrays[at] for at in better]) for arrays in (strangers, mixes))
+
+    def quantile_loss(slacks: Floats) -> float:
+        spare = np.minimum(needed, 100) - mix @ slacks
+        return float(np.sum(np.maximum(USUAL_RATE * spare, (USUAL_RATE - 1) * spare)))
+
+    found = minimize(quantile_loss, np.full(len(SLACKS), 2.0), method="Powell", bounds=list(SLACKS.values()))
+    return dict(zip(SLACKS, found.x.tolist(), strict=True))

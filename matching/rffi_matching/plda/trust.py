@@ -38,12 +38,24 @@ def company_of(points: Floats, references: list[int], usual_distance: float) -> 
     return Company(others, np.log(mean / (1 + usual_distance)), np.log(nearest / mean))
 
 
+def one_model_log_odds(company: Company, weights: Weights) -> Floats:
+    return weights.one_model - weights.per_remoteness * company.remoteness + weights.per_evenness * company.evenness
+
+
+def kinds(company: Company, weights: Weights) -> Floats:
+    """[template, 3]: how far its gallery is one of a single device, of many of one model, or of several models."""
+    many = company.others / (company.others + weights.half_trusted_devices)
+    alike = expit(one_model_log_odds(company, weights))
+    return np.column_stack([1 - many, many * alike, many * (1 - alike)])
+
+
 def lines(company: Company, weights: Weights) -> Floats:
     """[template, (slope, bias)]: from each one's ratio to its score."""
-    shown = company.others / (company.others + weights.half_trusted_devices)
-    alike = expit(
-        weights.one_model - weights.per_remoteness * company.remoteness + weights.per_evenness * company.evenness
-    )
     slopes = weights.slope, weights.slope_when_known, weights.slope
     odds = weights.odds, weights.odds_when_known, weights.odds_when_mixed
-    return np.column_stack([1 - shown, shown * alike, shown * (1 - alike)]) @ np.column_stack([slopes, np.log(odds)])
+    return kinds(company, weights) @ np.column_stack([slopes, np.log(odds)])
+
+
+def slacks(company: Company, weights: Weights) -> Floats:
+    """[template]"""
+    return kinds(company, weights) @ [weights.slack, weights.slack_when_known, weights.slack_when_mixed]
