@@ -12,7 +12,7 @@ from rffi_matching.fingerprints import Fingerprints
 from rffi_matching.fitting.episodes import draw_episodes
 from rffi_matching.fitting.labelled import LabelledFleet
 from rffi_matching.fitting.variation import adapted, fit_families
-from rffi_matching.fitting.weights import fit_weights
+from rffi_matching.fitting.weights import STEPS, fit_weights
 from rffi_radio.dsp.arrays import Ints
 from rffi_radio.front_end import FrontEndSpec
 from rffi_training.data.split import day_order
@@ -22,7 +22,7 @@ from rffi_training.progress import console
 
 BATCH = 4096
 EPISODE_FLEETS, EPISODES = 160, 800
-OTHER_FAMILIES = 4  # one in this many of their episodes joins a family's own, which steadies the fit of a small one
+OTHER_FAMILIES = 8  # one in this many of their episodes joins a family's own, which steadies the fit of a small one
 
 
 def fingerprints(fingerprinter: Fingerprinter, table: Table, rows: Ints) -> Fingerprints:
@@ -68,13 +68,18 @@ def fitted_calibration(
     spec: FrontEndSpec,
     held: Mapping[str, float],
     cache_dir: Path,
+    searched: Calibration | None = None,
 ) -> Calibration:
-    """Fit the scorer's weights for each family, on fleets that neither the network nor the covariances have seen."""
+    """Fit the scorer's weights for each family, on fleets that neither the network nor the covariances have seen.
+
+    searched: keep its weights, and only calibrate the scores again, which takes a tenth of the time.
+    """
     tables = episode_fleets(spec, EPISODE_FLEETS, cache_dir)
     fleets = [fleet for table in tables for fleet in labelled_fleets(fingerprinter, table)]
     episodes, fitted = list(draw_episodes(families, fleets, EPISODES)), {}
     for family in families:
         own = [episode for episode in episodes if episode.family == family]
         others = [episode for episode in episodes if episode.family != family][::OTHER_FAMILIES]
-        fitted[family] = fit_weights(own + others, Weights.model_validate(held), held, report=console.print)
+        start = Weights.model_validate({**(searched.weights_of(family).model_dump() if searched else {}), **held})
+        fitted[family] = fit_weights(own + others, start, held, () if searched else STEPS, console.print)
     return Calibration(families=families, weights=fitted.pop(next(iter(families))), family_weights=fitted)

@@ -50,12 +50,10 @@ def train_starter(protocol: Protocol, cache_dir: Path) -> dict[str, bytes]:
 
 
 def recalibrate_starter(protocol: Protocol, cache_dir: Path) -> dict[str, bytes]:
-    """Keep its networks and covariances, and fit the scorer's weights again."""
+    """Keep all but the calibration of its scores and thresholds."""
     model, held = Model(starter(protocol), "cpu"), load_recipe(protocol).scorer
-    manifest = model.bundle.manifest
-    fitted = fitted_calibration(
-        manifest.calibration.families, model.fingerprint_at, manifest.front_end, held, cache_dir
-    )
+    manifest, before = model.bundle.manifest, model.bundle.manifest.calibration
+    fitted = fitted_calibration(before.families, model.fingerprint_at, manifest.front_end, held, cache_dir, before)
     return bundle_files(manifest.model_copy(update={"created": now(), "calibration": fitted}), model.bundle.files())
 
 
@@ -76,7 +74,7 @@ def held_out(bundle: Bundle, fleets: int, cache_dir: Path) -> HeldOut:
 def main(
     protocols: Annotated[list[str] | None, typer.Argument(help="wifi, lora, or by default both")] = None,
     cache_dir: Annotated[Path, typer.Option(help="Keeps the simulated features")] = Path("rffi-data/cache"),
-    scorer_only: Annotated[bool, typer.Option(help="Keep the networks, and fit the scorer's weights again")] = False,
+    scorer_only: Annotated[bool, typer.Option(help="Only calibrate the scores and thresholds again")] = False,
 ) -> None:
     """Train the starter models, and replace those in the package."""
     torch.set_num_threads(1)
