@@ -190,8 +190,20 @@ def find_preambles(
             timing = _time_usual(chips, finer, oversampled, spectra, run) or timing
         if second_look:
             timing = second_look(chips, run, timing)
-        if timing and (timing.start >= free_from or strength(spectra, run) > LOUDER * strength(spectra, last_run)):
-            # A run that takes up where one with no down-chirps stops is the same preamble, after lost samples.
-            free_from = max(timing.start + (timing.extent - 1) * size, 0 if timing.first_down else (run[1] + 2) * size)
-            last_run = run
+        if timing and (timing.start >= free_from or _is_another(timing, run, last_run, spectra)):
+            free_from, last_run = _end_of(timing, run, size), run
             yield timing
+
+
+def _end_of(timing: Timing, run: list[int], size: int) -> float:
+    """Up to where a later run is taken for part of this preamble, as it is after lost samples."""
+    if timing.first_down:
+        return timing.start + (timing.first_down + 2) * size
+    # With no down-chirps and nothing heard before it, a run may be only the padding of a frame that began earlier.
+    return (run[1] - 1) * size if run[0] < 2 else max(timing.start + (timing.extent - 1) * size, (run[1] + 2) * size)
+
+
+def _is_another(timing: Timing, run: list[int], last_run: list[int], spectra: Samples) -> bool:
+    """Whether a preamble that starts inside the last one is a second sender's."""
+    whole = timing.first_down == USUAL_DOWN and timing.start >= (last_run[1] - 1) * spectra.shape[1]
+    return whole or strength(spectra, run) > LOUDER * strength(spectra, last_run)

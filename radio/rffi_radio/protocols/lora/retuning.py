@@ -101,6 +101,7 @@ class Retuner:
             return timing
         origin, stop = max(0, first_window - _BEFORE) * size, min(len(chips), (end_window + _AFTER) * size)
         # A wrong clock can put a timing one chip and one bin out, which explains the up-chirps as well.
+        timing = timing if abs(tunings[0]) < 0.5 else None  # the first search heard only the edge of it
         best, most = timing, (1 / BETTER if stretch else BETTER) * self._explained(baseband, timing) if timing else 0.0
         for tuning in tunings:
             for again in self._timings(baseband, origin, stop, tuning, stretch):
@@ -110,7 +111,4 @@ class Retuner:
                     best, most = again, BETTER * explained
         if timing and best and abs(best.start - timing.start) < 0.1 and abs(best.cfo_bins) < 0.24 * size:
             return timing if len(timing.symbols) >= len(best.symbols) else best
-        # What lies further out is on another channel, as is what is loudest far out but was not found there.
-        if best and abs(best.cfo_bins) <= self._most_bins and abs(best.cfo_bins / size - tunings[0]) < 0.5:
-            return best
-        return None
+        return best if best and abs(best.cfo_bins) <= self._most_bins else None  # further out lies another channel
