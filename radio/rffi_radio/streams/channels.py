@@ -14,9 +14,11 @@ from rffi_radio.samples import bytes_per_sample, decode
 from rffi_radio.settings import RadioSettings
 from rffi_radio.streams.claims import Claim
 from rffi_radio.streams.scanning import Piece, Scanner
+from rffi_radio.streams.slips import can_slip, find_slip
 
 BLOCK_SAMPLES = 1 << 16  # small enough to stay in the processor's cache while every channel reads it
-FILTER_CHIPS = 3  # half the filter's length: 60 dB down at the next LoRaWAN channel, 200 kHz away
+FILTER_CHIPS = 2  # half the filter's length: what would fold back onto the channel is 60 dB down
+SLIP_CHECK_S = 1.0  # how often a stream of many channels is tried for a lost byte
 MOST_CUT_BYTES = 16 << 20  # holds all that is fitted at SF12 and 2 MS/s of 8 bits; a longer frame is cut short
 
 
@@ -83,22 +85,30 @@ class _OneTarget:
 
 
 class _ManyTargets:
-    """Each channel is filtered down to one sample per chip once, and searched there at every spreading factor."""
+    """Each channel is filtered down once, and searched there at every spreading factor.
+
+    It keeps two samples per chip, which leaves room for a cheap receiver's offset.
+    """
 
     def __init__(self, targets: Sequence[RadioSettings], claims: bool) -> None:
         first = targets[0]
         self._datatype, self._width = first.datatype, bytes_per_sample(first.datatype)
-        self._step = first.sample_rate / first.signal_bandwidth_hz
-        self._taps = low_pass(0.5 / self._step, FILTER_CHIPS * self._step)
-        self._margin = ceil(FILTER_CHIPS * self._step) + 4
-        self._block_chips = ceil(BLOCK_SAMPLES / self._step)
+        rate_hz, per_chip = (
+            min(first.sample_rate, 2 * first.signal_bandwidth_hz),
+            first.sample_rate / first.signal_bandwidth_hz,
+        )
+        self._targets, self._step = targets, first.sample_rate / rate_hz
+        self._taps = low_pass(0.5 / self._step, FILTER_CHIPS * per_chip)
+        self._margin = ceil(FILTER_CHIPS * per_chip) + 4
+        self._block = ceil(BLOCK_SAMPLES / self._step)
         self._channels: dict[float, list[tuple[RadioSettings, Scanner]]] = defaultdict(list)
         for target in targets:
-            narrow = target.but(sample_rate=first.signal_bandwidth_hz, datatype="cf32_le", channel_frequency=None)
+            narrow = target.but(sample_rate=rate_hz, datatype="cf32_le", channel_frequency=None)
             scanner = Scanner(narrow, claims=claims, cutting=True)
             self._channels[target.tuning_offset_hz / target.sample_rate].append((target, scanner))
         self._scanners = [pair for channel in self._channels.values() for pair in channel]
-        self._held, self._held_from, self._next_chip = bytearray(), 0, 0
+        self._held, self._held_from, self._next = bytearray(), 0, 0
+        self._checked_to = 0
 
     @property
     def _received(self) -> int:
@@ -106,31 +116,47 @@ class _ManyTargets:
 
     def feed(self, data: bytes) -> Iterator[Cut]:
         self._held += data
-        while (self._next_chip + self._block_chips) * self._step + self._margin <= self._received:
-            yield from self._advance(self._block_chips)
+        while (self._next + self._block) * self._step + self._margin <= self._received:
+            yield from self._advance(self._block)
+            self._restore_byte()
         needed = min(scanner.pending_from for _, scanner in self._scanners) * self._step - self._margin
-        spent = max(0, floor(needed) - self._held_from)
+        spent = max(0, floor(min(needed, self._checked_to)) - self._held_from)
         del self._held[: spent * self._width]
         self._held_from += spent
 
     def finish(self) -> Iterator[Cut]:
-        if (rest := ceil(self._received / self._step) - self._next_chip) > 0:
+        if (rest := ceil(self._received / self._step) - self._next) > 0:
             yield from self._advance(rest)
         for target, scanner in self._scanners:
             yield from self._cuts(target, scanner.finish())
 
+    def _restore_byte(self) -> None:
+        """Put back a byte that was lost in the last second, from here on: what was searched meanwhile is lost."""
+        searched, first = floor(self._next * self._step), self._targets[0]
+        if not can_slip(first):
+            self._checked_to = searched
+        elif searched - self._checked_to >= SLIP_CHECK_S * first.sample_rate:
+            data, self._checked_to = self._raw(self._checked_to, searched), searched
+            if find_slip(data, self._targets, 0, len(data)) is not None:
+                self._held.insert(2 * (searched - self._held_from), data[-1])
+
+    def _is_nearest(self, target: RadioSettings, cfo_hz: float) -> bool:
+        """Whether no other channel that is watched lies nearer to a burst's carrier."""
+        carrier_hz = target.tuning_offset_hz + cfo_hz
+        return all(abs(other.tuning_offset_hz - carrier_hz) >= abs(cfo_hz) - 1 for other in self._targets)
+
     def _raw(self, first: int, stop: int) -> bytes:
         return bytes(self._held[(first - self._held_from) * self._width : (stop - self._held_from) * self._width])
 
-    def _advance(self, chips: int) -> Iterator[Cut]:
-        position = self._next_chip * self._step
+    def _advance(self, count: int) -> Iterator[Cut]:
+        position = self._next * self._step
         first = max(0, floor(position) - self._margin)
         samples = decode(
-            self._raw(first, ceil(position + chips * self._step) + self._margin), self._datatype, part=True
+            self._raw(first, ceil(position + count * self._step) + self._margin), self._datatype, part=True
         )
-        self._next_chip += chips
+        self._next += count
         for offset, watchers in self._channels.items():
-            narrow = interpolate(rotate(samples, -offset), self._taps, position - first, self._step, chips)
+            narrow = interpolate(rotate(samples, -offset), self._taps, position - first, self._step, count)
             narrow *= np.exp(-2j * np.pi * (offset * first % 1))  # `rotate` starts each block at phase 0
             data = narrow.tobytes()
             for target, scanner in watchers:
@@ -139,6 +165,8 @@ class _ManyTargets:
     def _cuts(self, target: RadioSettings, pieces: Iterator[Piece]) -> Iterator[Cut]:
         for piece in pieces:
             for burst, stop, address in zip_longest(piece.bursts.records(), piece.frame_stops, piece.claims):
+                if not self._is_nearest(target, burst.cfo_hz):
+                    continue
                 first = floor(burst.first_sample * self._step)
                 preamble, frame = (round((end - burst.first_sample) * self._step) for end in (burst.stop_sample, stop))
                 data = self._raw(first, first + frame)

@@ -15,6 +15,7 @@ from rffi_radio.samples import Buffer, bytes_per_sample, count_samples, decode
 from rffi_radio.settings import RadioSettings
 from rffi_radio.streams.claims import Claim, read_claims
 from rffi_radio.streams.extents import frame_stops
+from rffi_radio.streams.slips import can_slip, find_slip
 
 
 class Excerpt(NamedTuple):
@@ -71,6 +72,7 @@ class Scanner:
         self._wanted = self._block_stop  # the sample that the stream must reach for the next step
         self._piece: Piece | None = None  # found, and waiting for the end of a frame
         self._last_start = float("-inf")
+        self._bytes_restored = 0
         self.pending_from = 0  # the first sample still held: no later excerpt starts before it
 
     @property
@@ -94,7 +96,8 @@ class Scanner:
 
     def finish(self) -> Iterator[Piece]:
         """End the stream; yields at least one piece. Raises RadioError if it was empty or ends part-way."""
-        count = count_samples(self.pending_from * self._sample_bytes + len(self._held), self._settings.datatype)
+        size_bytes = self.pending_from * self._sample_bytes + len(self._held) - self._bytes_restored
+        count = count_samples(size_bytes, self._settings.datatype)
         check_packets(count, self._settings)
         while self._block_stop <= count:
             yield from self._step(ended=True)
@@ -149,9 +152,19 @@ class Scanner:
 
     def _held_between(self, first_sample: int, stop_sample: int) -> bytes:
         width, origin = self._sample_bytes, self.pending_from
-        return bytes(memoryview(self._held)[(first_sample - origin) * width : (stop_sample - origin) * width])
+        stop = min(stop_sample - origin, len(self._held) // width)
+        return bytes(memoryview(self._held)[(first_sample - origin) * width : stop * width])
 
-    def _search(self, before_sample: float) -> Piece:
+    def _restore_byte(self, data: bytes, bursts: Bursts, before_sample: float, tried: int) -> int | None:
+        """Put back a byte that was lost after the last whole burst. Return where, in samples of `data`."""
+        after = int(bursts.stop_sample[bursts.usable()].max(initial=self.pending_from + tried)) - self.pending_from
+        at = find_slip(data, [self._settings], after, int(min(before_sample - self.pending_from, len(data))))
+        if at is not None:
+            self._held.insert(2 * at, data[2 * at])
+            self._bytes_restored += 1
+        return at
+
+    def _search(self, before_sample: float, tried: int = 0) -> Piece:
         data, settings = self._held_between(self.pending_from, self._block_stop), self._settings
         # A lone header is at the start of its stream; what follows is payload.
         past_header = settings.segment == "header" and not settings.packet_samples and self._block_start
@@ -161,6 +174,8 @@ class Scanner:
                 decode(data, settings.datatype, part=self._block_start > 0), settings
             )
             bursts.shift(self.pending_from)
+            if can_slip(settings) and (at := self._restore_byte(data, bursts, before_sample, tried)) is not None:
+                return self._search(before_sample, at + 4 * self._slack)
         if len(bursts) and not settings.packet_samples:
             # Neighbouring blocks both answer for the slack between them, and the first to find a burst has it.
             earliest = max(self._block_start, self._last_start + 3 * self._slack) - self._slack

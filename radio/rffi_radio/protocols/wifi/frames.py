@@ -10,6 +10,7 @@ import scipy.fft
 from rffi_radio.dsp.arrays import Floats, Ints, Samples, compiled
 from rffi_radio.dsp.resampling import downconvert
 from rffi_radio.protocols.wifi import coding
+from rffi_radio.protocols.wifi.carriers import without_carriers
 from rffi_radio.protocols.wifi.coding import GUARD, SERVICE_BITS, TAIL_BITS, Mode, crc8, number, pilots
 from rffi_radio.protocols.wifi.demodulation import read_bits
 from rffi_radio.protocols.wifi.preamble import FFT_SIZE, LONG_START, PREAMBLE_SAMPLES
@@ -34,7 +35,7 @@ def _spectra(window: Window, start: float, cfo_hz: float, positions: list[int]) 
     first, count = round(start + (SYMBOL - EARLY) * ratio), ceil((positions[-1] + FFT_SIZE - SYMBOL + 4) * ratio)
     offset_hz = settings.tuning_offset_hz + cfo_hz
     samples = downconvert(window.samples(first, count), settings.sample_rate, WIFI_BANDWIDTH_HZ, offset_hz)
-    return scipy.fft.fft(samples[np.array(positions)[:, None] + (_BINS - SYMBOL)], overwrite_x=True)
+    return scipy.fft.fft(without_carriers(samples)[np.array(positions)[:, None] + (_BINS - SYMBOL)], overwrite_x=True)
 
 
 def _read_layout(window: Window, start: float, cfo_hz: float) -> Layout | None:

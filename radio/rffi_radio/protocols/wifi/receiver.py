@@ -10,6 +10,7 @@ from rffi_radio.dsp.levels import centre
 from rffi_radio.dsp.resampling import downconvert
 from rffi_radio.protocols.receiver import Found
 from rffi_radio.protocols.wifi import distortion
+from rffi_radio.protocols.wifi.carriers import without_carriers
 from rffi_radio.protocols.wifi.damage import preamble_damage
 from rffi_radio.protocols.wifi.detection import find_preambles
 from rffi_radio.protocols.wifi.preamble import PREAMBLE_SAMPLES, preamble
@@ -42,7 +43,7 @@ class WifiReceiver:
         ]
 
     def baseband(self, samples: Samples) -> Samples:
-        return downconvert(centre(samples), self._rate_hz, WIFI_BANDWIDTH_HZ, self._offset_hz)
+        return without_carriers(downconvert(centre(samples), self._rate_hz, WIFI_BANDWIDTH_HZ, self._offset_hz))
 
     def find(self, baseband: Samples) -> list[Found]:
         ratio = self._ratio
