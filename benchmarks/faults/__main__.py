@@ -5,11 +5,11 @@ from typing import Annotated
 
 import typer
 
-from benchmarks.faults import damage
+from benchmarks.faults import damage, misses, settings
 from rffi.throwaway import throwaway_service
 
-REAL = [damage.damaged, damage.undamaged]
-SIMULATED = [damage.unusual_radios]
+REAL = [damage.damaged, damage.undamaged, settings.wrong_settings]
+SIMULATED = [damage.unusual_radios, misses.missed]
 COUNTS = ("packets", "cases", "missed", "extra", "enrolled")
 
 

@@ -74,9 +74,10 @@ def decode(data: Buffer, datatype: Datatype, *, part: bool = False) -> Samples:
         return scaled.view(np.complex64)
     if not float(np.vdot(values, values)) <= LARGEST_PLAUSIBLE**2 * len(values):
         sound = np.abs(values) <= LARGEST_PLAUSIBLE
-        stretches = np.count_nonzero(sound[:-1] & ~sound[1:]) + np.count_nonzero(np.isfinite(values) & ~sound)
+        whole = sound[::2] & sound[1::2]
+        stretches = np.count_nonzero(whole[:-1] & ~whole[1:]) + np.count_nonzero(np.isfinite(values) & ~sound)
         if stretches > FEW_STRETCHES + len(values) // VALUES_PER_STRETCH or not (
-            part or (sound[::2] & sound[1::2]).any()
+            part or whole.any()
         ):
             raise RadioError("datatype", f"read as {datatype}, many samples are NaN, infinite or past 1e12")
         values = np.where(sound, values, SPOILED)

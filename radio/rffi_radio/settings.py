@@ -92,7 +92,8 @@ class RadioSettings(BaseModel):
     def _signal_fits_the_capture(self) -> Self:
         rate, width = self.sample_rate, self.signal_bandwidth_hz
         if rate < width:
-            raise RadioError("sample_rate", f"{rate:.10g} Hz is below the signal's bandwidth of {width:.10g} Hz")
+            cause = f"{rate:.10g} Hz is below the signal's bandwidth of {width:.10g} Hz"
+            raise RadioError("sample_rate", f"{cause}; check it, and that the protocol is {self.protocol}")
         if rate > MAX_OVERSAMPLING * width:
             raise RadioError("sample_rate", f"{rate:.10g} Hz is over {MAX_OVERSAMPLING} times the signal's bandwidth")
         if self.channel_frequency is not None and self.center_frequency is None:

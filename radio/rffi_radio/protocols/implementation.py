@@ -29,10 +29,14 @@ class FrontEndCode(NamedTuple):
 
 
 class Alternative(NamedTuple):
-    """Settings to try on a capture that shows no burst, and what to tell the user if they work."""
+    """Settings to try on a capture that does not fit its own, and what to tell the user if they work."""
 
     advice: str
     changes: Mapping[str, object]
+
+
+def rate_flag(rate_hz: float) -> str:
+    return f"--sample-rate {rate_hz / 1e6:g}M"
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,6 @@ class Implementation:
 
     # For the diagnosis of a capture with no usable burst:
     mirrored_cause: str = "I and Q are swapped"
-    alternatives: Callable[[RadioSettings], Iterable[Alternative]] = lambda settings: ()
+    alternatives: Callable[[Samples, RadioSettings], Iterable[Alternative]] = lambda samples, settings: ()
     # (samples, sample rate in Hz) -> advice, if they hold a kind of this protocol that has no fingerprint
     unsupported: Callable[[Samples, float], str | None] = lambda samples, rate_hz: None

@@ -25,7 +25,10 @@ def can_slip(settings: RadioSettings) -> bool:
 @compiled
 def _onsets(values: Ints, signed: bool, cell: int, first: int, stop: int) -> Ints:
     """Return a sample shortly before each of the first signals that start between those two. values: bytes."""
-    power, flip = np.ones(max(0, min(stop // cell + 1, len(values) // (2 * cell)) - first // cell)), np.uint8(128 * signed)
+    power, flip = (
+        np.ones(max(0, min(stop // cell + 1, len(values) // (2 * cell)) - first // cell)),
+        np.uint8(128 * signed),
+    )
     for index in range(len(power)):
         part = values[2 * cell * (first // cell + index) :][: 2 * _GLIMPSE]
         total = energy = np.int32(0)

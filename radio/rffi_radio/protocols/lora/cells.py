@@ -15,6 +15,7 @@ class Cells(NamedTuple):
     first: Ints  # [symbol]: the cell in which it starts
     scatter: Floats  # [symbol]: the power within its steady cells that their gains leave; NaN if it has none
     power: Floats  # [symbol]: all the power in those cells
+    across: Floats  # [eighth of the band]: the scatter again, by frequency; NaN where too few cells are steady
 
 
 @compiled
@@ -23,6 +24,7 @@ def cells_of(ratio: Samples, sweeps: Sweeps, sampling: Sampling, parts: Floats, 
     symbols, width = sweeps.symbol[-1] + 1, sweeps.size / count
     gains, weights = np.zeros((symbols, count), np.complex64), np.zeros((symbols, count))
     first, (scatter, power, freedom, total) = np.full(symbols, -1), np.zeros((4, symbols))
+    across, counted = np.zeros((2, 8))
     for k in range(len(parts)):
         symbol, origin = sweeps.symbol[k], sweeps.size * (-0.5 - frequency_at(sweeps, k, 0.0))
         if first[symbol] < 0:
@@ -38,6 +40,8 @@ def cells_of(ratio: Samples, sweeps: Sweeps, sampling: Sampling, parts: Floats, 
                 weights[symbol, cell] += high - low
                 if STEADY_FROM <= (cell + 0.5) / count - 0.5 <= STEADY_TO:
                     scatter[symbol] += energy - power_of(gain) / (high - low)
+                    across[8 * cell // count] += energy - power_of(gain) / (high - low)
+                    counted[8 * cell // count] += high - low - 1
                     power[symbol] += energy
                     freedom[symbol] += high - low - 1
                     total[symbol] += high - low
@@ -46,7 +50,7 @@ def cells_of(ratio: Samples, sweeps: Sweeps, sampling: Sampling, parts: Floats, 
             gains[symbol, cell] *= np.float32(1 / max(1.0, weights[symbol, cell]))
         scatter[symbol] = scatter[symbol] / freedom[symbol] if freedom[symbol] >= 16 else np.nan
         power[symbol] /= max(1.0, total[symbol])
-    return Cells(gains, weights, first, scatter, power)
+    return Cells(gains, weights, first, scatter, power, np.where(counted >= 32, across / counted, np.nan))
 
 
 @compiled

@@ -60,6 +60,9 @@ def misfit(cells: Cells, gains: Samples, weights: Floats, noise: float, least_ad
     """Look for symbols that hold something else than their chirp."""
     symbols = len(gains)
     signal = float(np.median(cells.power)) - noise
+    # A narrower signal with the same slope matches part of each chirp. A fade would leave no power in the rest.
+    if np.nanmax(cells.across) > 4 * np.nanmin(cells.across) + 0.4 * np.median(cells.power):
+        return POOR_FIT
     wrong, added = np.zeros(symbols, np.bool_), False
     for s in range(symbols):
         total, energy, weight = 0j, 0.0, 1e-20

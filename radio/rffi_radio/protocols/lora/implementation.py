@@ -57,4 +57,5 @@ IMPLEMENTATION = Implementation(
     draw_setting_families=_draw_setting_families,
     mirrored_cause="I and Q are swapped, or these are LoRa downlinks",
     alternatives=advice.alternatives,
+    unsupported=advice.unsupported,
 )

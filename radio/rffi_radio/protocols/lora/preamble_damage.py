@@ -196,6 +196,8 @@ class PreambleCheck:
             sampling = Sampling((ceil(start) - start) / per_chip, per_chip, int(count * per_chip))
             chips = around[ceil(start) - first - ceil(lead * per_chip) : ceil(start) - first + sampling.length]
         sweeps = sweeps_of(np.resize(timing.symbols, symbols), size, 0, SETTLING)
+        if self._header and not np.ptp(timing.symbols):  # a preamble's up-chirps, one bin out
+            return POOR_FIT
         if self._header:
             return symbols_damage(chips[-sampling.length :], sweeps, sampling, timing.stretch)
         held, short = (-timing.start, len(baseband) / self._per_chip - timing.start), 0 < timing.first_down < USUAL_DOWN

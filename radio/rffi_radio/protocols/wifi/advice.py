@@ -1,11 +1,35 @@
-"""Recognise the Wi-Fi that has no OFDM preamble, to explain why a capture shows no burst."""
+"""The Wi-Fi settings to try on a capture that does not fit, and the kinds of Wi-Fi that have no fingerprint here."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from rffi_radio.dsp.arrays import Samples
 from rffi_radio.dsp.resampling import downconvert
+from rffi_radio.protocols.implementation import Alternative, rate_flag
+from rffi_radio.protocols.wifi.damage import WORST_CLOCK, stretch_of
+from rffi_radio.protocols.wifi.receiver import WifiReceiver
+from rffi_radio.settings import RadioSettings
 
 BARKER = np.repeat([1, -1, 1, 1, -1, 1, 1, 1, -1, -1, -1], 2)  # one 802.11b symbol, at 22 MS/s
+
+
+def alternatives(samples: Samples, settings: RadioSettings) -> Iterator[Alternative]:
+    """Nothing in the samples tells a narrower channel from a faster recording."""
+    for slower in (2, 4):
+        rate_hz = slower * settings.sample_rate
+        kind = f"It is a {20 // slower} MHz channel (802.11p), which is not supported"
+        yield Alternative(
+            f"{kind}; or else the sample rate is wrong: pass {rate_flag(rate_hz)}.", {"sample_rate": rate_hz}
+        )
+    receiver = WifiReceiver(settings)
+    baseband = receiver.baseband(samples)
+    if stretches := [stretch_of(baseband, *found.timing) for found in receiver.find(baseband)]:
+        rate_hz = float(f"{settings.sample_rate * (1 + np.median(stretches)):.4g}")
+        # A large error is measured only to within a few hundredths of itself.
+        doubt = WORST_CLOCK + abs(rate_hz / settings.sample_rate - 1) / 10
+        if all(abs(rate_hz / usual_hz - 1) > doubt for usual_hz in settings.descriptor.usual_sample_rates_hz):
+            yield Alternative(f"The sample rate is wrong: pass {rate_flag(rate_hz)}.", {"sample_rate": rate_hz})
 
 
 def unsupported(samples: Samples, rate_hz: float) -> str | None:

@@ -47,5 +47,6 @@ IMPLEMENTATION = Implementation(
     sender=wifi_sender,
     modulate=lambda symbols, settings: preamble(),
     draw_setting_families=_draw_setting_families,
+    alternatives=advice.alternatives,
     unsupported=advice.unsupported,
 )
