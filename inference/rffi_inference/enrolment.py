@@ -18,7 +18,7 @@ from rffi_matching.enrolment.likeness import Likeness
 from rffi_matching.fingerprints import Dated, Fingerprints, Floats, Ints
 from rffi_matching.gallery import Gallery
 from rffi_matching.grouping import STRAY
-from rffi_radio.bursts import Bursts
+from rffi_radio.bursts import MISREAD, Bursts
 from rffi_radio.checks.errors import RadioError
 from rffi_radio.files.times import Timeline
 from rffi_radio.samples import Buffer, count_samples
@@ -107,10 +107,13 @@ def pick_bursts(
     skipped: Counter[str] = Counter(burst.fault for burst in bursts.records() if burst.fault)
     if settings.packet_samples:
         skipped["no_burst"] = count_samples(len(body), settings.datatype) // settings.packet_samples - len(bursts)
-    usable = np.flatnonzero(bursts.usable())
+    usable, damages = np.flatnonzero(bursts.usable()), [burst.damage for burst in bursts.records() if burst.damage]
     if not len(usable):
-        why = ", ".join(f"{count} {reason}" for reason, count in (+skipped).items())
+        kinds = {"damaged": f"damaged: {' or '.join(sorted(set(damages)))}"}
+        why = ", ".join(f"{count} {kinds.get(reason, reason)}" for reason, count in (+skipped).items())
         raise RadioError("body", f"holds no usable {settings.protocol} burst" + (f" ({why})" if why else ""))
+    if (misread := sum(damage in MISREAD for damage in damages)) > len(usable):  # the rest passed by chance
+        raise RadioError("body", f"{misread} of its {len(bursts)} bursts are read with the wrong settings; inspect it")
 
     fingerprints, setting = model.fingerprint(bursts, settings)[usable], context_of(settings).setting
     try:

@@ -20,6 +20,7 @@ Damage = Literal[
     "lost_samples", "gain_step", "missing_start", "collision", "wrong_sample_rate", "swapped_iq", "poor_fit"
 ]
 DAMAGES: tuple[Damage | None, ...] = (None, *get_args(Damage))
+MISREAD = frozenset(DAMAGES[-3:])
 # Their places there, for compiled code.
 LOST_SAMPLES, GAIN_STEP, MISSING_START, COLLISION, WRONG_SAMPLE_RATE, SWAPPED_IQ, POOR_FIT = range(1, len(DAMAGES))
 

@@ -73,19 +73,14 @@ def decode(data: Buffer, datatype: Datatype, *, part: bool = False) -> Samples:
             scaled -= np.float32(zero / full_scale)
         return scaled.view(np.complex64)
     if not float(np.vdot(values, values)) <= LARGEST_PLAUSIBLE**2 * len(values):
-        sound = np.abs(values) <= LARGEST_PLAUSIBLE
+        with np.errstate(invalid="ignore"):
+            sound, finite = np.abs(values) <= LARGEST_PLAUSIBLE, np.isfinite(values)
         whole = sound[::2] & sound[1::2]
-        stretches = np.count_nonzero(whole[:-1] & ~whole[1:]) + np.count_nonzero(np.isfinite(values) & ~sound)
-        if stretches > FEW_STRETCHES + len(values) // VALUES_PER_STRETCH or not (
-            part or whole.any()
-        ):
+        stretches = np.count_nonzero(whole[:-1] & ~whole[1:]) + np.count_nonzero(finite & ~sound)
+        if stretches > FEW_STRETCHES + len(values) // VALUES_PER_STRETCH or not (part or whole.any()):
             raise RadioError("datatype", f"read as {datatype}, many samples are NaN, infinite or past 1e12")
         values = np.where(sound, values, SPOILED)
     return values.astype(np.float32, copy=False).view(np.complex64)
-
-
-def any_spoiled(samples: Samples) -> bool:
-    return bool((samples.view(np.float32) == SPOILED).any())
 
 
 def encode(samples: Complexes, datatype: Datatype) -> bytes:

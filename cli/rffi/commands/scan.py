@@ -54,10 +54,12 @@ def scan(
         else:
             verdicts = client.watch(capture, decode=decode, tally=tally, **settings)
     decisions: Counter[str] = Counter()
+    damaged = 0
     try:
         for verdict in verdicts:
             burst = verdict["bursts"][0]
             decisions[verdict["decision"]] += 1
+            damaged += verdict["reason"] == "damaged"
             if as_json:
                 print_json(verdict)
             else:
@@ -70,6 +72,8 @@ def scan(
         counts += [f"{count} more {fate}" for fate, count in lost.items() if count]
         if counts:
             note(f"{decisions.total()} bursts judged: {', '.join(counts)}")
+    if damaged:
+        note(f"{damaged} damaged, or read with the wrong settings: `rffi inspect` says what to change")
     if not decisions:
         note(REASONS["no_burst"])
     if group and decisions and not as_json:

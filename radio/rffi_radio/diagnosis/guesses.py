@@ -83,7 +83,9 @@ def other_bytes(data: bytes, settings: RadioSettings) -> Iterator[Guess]:
     """The bytes as another datatype, or from a later one on."""
     for datatype in FORMATS:
         if datatype != settings.datatype:
-            yield from _read(f"The datatype is wrong: pass --datatype {datatype}.", data, settings.but(datatype=datatype))
+            yield from _read(
+                f"The datatype is wrong: pass --datatype {datatype}.", data, settings.but(datatype=datatype)
+            )
     for out_of_step in range(bytes_per_sample(settings.datatype)):
         if skipped := out_of_step + _header_bytes(data[out_of_step:], settings.datatype):
             cause = "The samples are out of step, after a header or lost bytes" if out_of_step else "It has a header"
@@ -104,5 +106,6 @@ def _header_bytes(data: bytes, datatype: Datatype) -> int:
         return 0
     sizes = np.abs(np.frombuffer(data, component, len(data) // width * 2))
     head = min(MOST_HEADER_BYTES // component.itemsize, len(sizes) // 4)
-    wild = np.flatnonzero(sizes[:head] / 100 > sizes[head:].max())
+    with np.errstate(invalid="ignore"):
+        wild = np.flatnonzero(sizes[:head] / 100 > sizes[head:].max())
     return (int(wild[-1]) // 2 + 1) * width if len(wild) else 0

@@ -47,8 +47,9 @@ def sharpest_step(
     while width == narrowest or width <= min(widest, count // 3):
         noise = max(noise, _wander(sums, counts, width))
         leeway = 1 + LEEWAY * np.log2(width / narrowest)
-        # To wide windows a transient at the very start looks like a step, so only the narrowest look there.
-        for at in range(width if width == narrowest else 3 * width // 2, count - 1, max(1, width // 8)):
+        # To wide windows a slope at either end looks like a step, so only the narrow ones look there.
+        first_place, margin = (width, 1) if width == narrowest else (3 * width // 2, 1 + width * (width > 4))
+        for at in range(first_place, count - margin - margin // 2, max(1, width // 8)):
             before, first = _mean(sums, counts, at - width, at)
             after, second = _mean(sums, counts, at + 1, at + 1 + width)  # `at` may hold some of each
             step, least = abs(after - before), (rises[at] if after > before else falls[at]) * leeway

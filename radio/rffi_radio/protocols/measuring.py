@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rffi_radio.bursts import LOST_SAMPLES, MOST_CLIPPED, Burst
-from rffi_radio.dsp.arrays import Samples
+from rffi_radio.dsp.arrays import Samples, compiled
 from rffi_radio.dsp.levels import clipped_share
 from rffi_radio.protocols.fits import FrameFit, pack
 from rffi_radio.protocols.receiver import Found, FrameReceiver, Receiver
-from rffi_radio.samples import any_spoiled
+from rffi_radio.samples import SPOILED
 
 
 class Measured(NamedTuple):
@@ -22,6 +22,14 @@ class Measured(NamedTuple):
     samples: Samples  # of the packet that holds it, as far as the next burst's start
     baseband: Samples  # of that whole packet
     found: Found
+
+
+@compiled
+def any_spoiled(samples: Samples) -> bool:
+    values, count = samples.view(np.float32), 0
+    for n in range(len(values)):
+        count += values[n] == SPOILED
+    return count > 0
 
 
 def kernels_of(receiver: Receiver, baseband: Samples, found: Found) -> tuple[NDArray[Any], float]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from rffi_radio.dsp.resampling import interpolate, low_pass
 from rffi_radio.dsp.rotation import rotate
+from rffi_radio.front_end import FrontEnd, FrontEndSpec
 from rffi_radio.samples import bytes_per_sample, decode
 from rffi_radio.settings import RadioSettings
 from rffi_radio.streams.claims import Claim
@@ -140,13 +141,21 @@ class _ManyTargets:
             if find_slip(data, self._targets, 0, len(data)) is not None:
                 self._held.insert(2 * (searched - self._held_from), data[-1])
 
-    def _is_nearest(self, target: RadioSettings, cfo_hz: float) -> bool:
-        """Whether no other channel that is watched lies nearer to a burst's carrier."""
-        carrier_hz = target.tuning_offset_hz + cfo_hz
-        return all(abs(other.tuning_offset_hz - carrier_hz) >= abs(cfo_hz) - 1 for other in self._targets)
+    def _is_nearest(self, cut: Cut) -> bool:
+        """Whether no other channel that is watched lies nearer to a burst. Only the whole band shows where it is."""
+        samples, own_hz = decode(cut.data[: cut.preamble_bytes], self._datatype), cut.settings.tuning_offset_hz
+        found = FrontEnd(FrontEndSpec(protocol=cut.settings.protocol)).analyse(samples, cut.settings)
+        return any(
+            all(abs(own_hz + cfo_hz - other.tuning_offset_hz) > abs(cfo_hz) - 1 for other in self._targets)
+            for cfo_hz in found.cfo_hz
+        )
 
     def _raw(self, first: int, stop: int) -> bytes:
-        return bytes(self._held[(first - self._held_from) * self._width : (stop - self._held_from) * self._width])
+        return bytes(
+            self._held[
+                (first - self._held_from) * self._width : (min(stop, self._received) - self._held_from) * self._width
+            ]
+        )
 
     def _advance(self, count: int) -> Iterator[Cut]:
         position = self._next * self._step
@@ -165,10 +174,9 @@ class _ManyTargets:
     def _cuts(self, target: RadioSettings, pieces: Iterator[Piece]) -> Iterator[Cut]:
         for piece in pieces:
             for burst, stop, address in zip_longest(piece.bursts.records(), piece.frame_stops, piece.claims):
-                if not self._is_nearest(target, burst.cfo_hz):
-                    continue
                 first = floor(burst.first_sample * self._step)
                 preamble, frame = (round((end - burst.first_sample) * self._step) for end in (burst.stop_sample, stop))
                 data = self._raw(first, first + frame)
                 cut = Cut(target, first, burst.start_sample * self._step, data, preamble * self._width, address)
-                yield cut.shortened(MOST_CUT_BYTES)
+                if abs(burst.cfo_hz) < target.signal_bandwidth_hz / 4 or self._is_nearest(cut):
+                    yield cut.shortened(MOST_CUT_BYTES)

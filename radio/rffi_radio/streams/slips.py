@@ -25,17 +25,17 @@ def can_slip(settings: RadioSettings) -> bool:
 @compiled
 def _onsets(values: Ints, signed: bool, cell: int, first: int, stop: int) -> Ints:
     """Return a sample shortly before each of the first signals that start between those two. values: bytes."""
-    power, flip = (
-        np.ones(max(0, min(stop // cell + 1, len(values) // (2 * cell)) - first // cell)),
-        np.uint8(128 * signed),
-    )
-    for index in range(len(power)):
+    count, flip = max(0, min(stop // cell + 1, len(values) // (2 * cell)) - first // cell), np.uint8(128 * signed)
+    means, power = np.empty(count), np.empty(count)
+    for index in range(count):
         part = values[2 * cell * (first // cell + index) :][: 2 * _GLIMPSE]
         total = energy = np.int32(0)
         for n in range(len(part)):
             value = np.int32(np.uint8(part[n] ^ flip))
             total, energy = np.int32(total + value), np.int32(energy + value * value)
-        power[index] += (energy - float(total) ** 2 / len(part)) / len(part)
+        means[index], power[index] = total / len(part), energy / len(part)
+    zero = means.sum() / max(1, count)
+    power += zero * (zero - 2 * means) + 1  # about the receiver's DC, and never under its rounding
     rises = np.minimum(power[2:-1], power[3:]) > LOUDER * power[:-3]
     rises[1:] &= ~rises[:-1]
     return (first // cell + np.flatnonzero(rises)[:MOST_TRIES]) * cell

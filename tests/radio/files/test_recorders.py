@@ -12,7 +12,8 @@ from scipy.io import wavfile
 from rffi_radio.checks.errors import RadioError
 from rffi_radio.files import open_capture
 from rffi_radio.files.tunings import stretches
-from rffi_radio.samples import any_spoiled, decode
+from rffi_radio.protocols.measuring import any_spoiled
+from rffi_radio.samples import decode
 from tests.radio.files.test_formats import LORA, PAIRS, SAMPLES, samples_of, write_pair
 
 DATA = (PAIRS * 256).astype("<i2").tobytes()

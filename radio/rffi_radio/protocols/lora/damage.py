@@ -15,7 +15,7 @@ from rffi_radio.protocols.lora.sweeps import Sampling, Sweeps, steady_parts, wav
 
 WORST_CLOCK = 250e-6  # twice what the cheapest receiver and the sender can be out by together
 FRAME_CELLS = 16  # in each symbol of a header
-LEAST_STEP, LEAST_DELAY = 0.03, 0.03  # of the level; chips
+LEAST_STEP, LEAST_DELAY = 0.03, 0.025  # of the level; chips
 LEAST_ADDED = 0.01  # of the signal's power: a weaker second signal counts as noise
 
 
@@ -50,7 +50,9 @@ def clock_damage(cells: Cells, noise: float, size: int, stretch: float) -> tuple
     if abs(usual + stretch * size) > WORST_CLOCK * size + doubt:
         return WRONG_SAMPLE_RATE, usual
     for s in range(1, len(steps)):  # the first symbol's phase is the turn-on's
-        if abs(steps[s] - usual) > LEAST_DELAY + SIGMAS * max(scatter, np.sqrt(variances[s])):
+        # Samples that are lost within a symbol share their delay between the steps on either side of it.
+        slipped = abs(steps[s] - usual + (steps[s + 1] - usual if s + 1 < len(steps) and known[s + 1] else 0.0))
+        if max(slipped, abs(steps[s] - usual)) > LEAST_DELAY + SIGMAS * max(scatter, np.sqrt(variances[s])):
             return LOST_SAMPLES, usual
     return 0, usual if abs(usual) > doubt else 0.0
 

@@ -50,7 +50,7 @@ class Retuner:
         self._size, self._per_chip = 2**settings.spreading_factor, settings.sample_rate / settings.bandwidth
         self._narrow, self._wide, self._oversampled = narrow, wide, oversampled
         self._most_bins = self._size * max(0.5, MOST_OFFSET_HZ / settings.bandwidth)
-        self._tunings: list[float] = _STEPS[np.abs(_STEPS) <= self._per_chip / 2 - 0.375].tolist()
+        self._tunings: list[float] = _STEPS[np.abs(_STEPS) <= self._per_chip / 2 - 0.25].tolist()
 
     def _tuned(self, baseband: Samples, origin: float, chips: int, tuning: float) -> tuple[Samples, float]:
         """The samples of that many chips, moved down by `tuning` bandwidths, and where chip `origin` lies in them."""

@@ -8,10 +8,20 @@ from rffi_radio.dsp.arrays import Samples
 from rffi_radio.dsp.resampling import downconvert
 from rffi_radio.protocols.implementation import Alternative, rate_flag
 from rffi_radio.protocols.wifi.damage import WORST_CLOCK, stretch_of
-from rffi_radio.protocols.wifi.receiver import WifiReceiver
-from rffi_radio.settings import RadioSettings
+from rffi_radio.protocols.wifi.detection import find_preambles
+from rffi_radio.settings import WIFI_BANDWIDTH_HZ, RadioSettings
 
 BARKER = np.repeat([1, -1, 1, 1, -1, 1, 1, 1, -1, -1, -1], 2)  # one 802.11b symbol, at 22 MS/s
+
+
+def _measured_rate_hz(samples: Samples, settings: RadioSettings) -> float | None:
+    """From the length of the long symbols. A preamble is found only at a rate that is within about 1%."""
+    for factor in (1, 1.015, 0.985, 1.03, 0.97):
+        rate_hz = factor * settings.sample_rate
+        baseband = downconvert(samples - samples.mean(), rate_hz, WIFI_BANDWIDTH_HZ, settings.tuning_offset_hz)
+        if stretches := [stretch_of(baseband, int(start), cfo) for start, cfo in find_preambles(baseband).tolist()]:
+            return float(f"{rate_hz * (1 + np.median(stretches)):.5g}")
+    return None
 
 
 def alternatives(samples: Samples, settings: RadioSettings) -> Iterator[Alternative]:
@@ -22,12 +32,8 @@ def alternatives(samples: Samples, settings: RadioSettings) -> Iterator[Alternat
         yield Alternative(
             f"{kind}; or else the sample rate is wrong: pass {rate_flag(rate_hz)}.", {"sample_rate": rate_hz}
         )
-    receiver = WifiReceiver(settings)
-    baseband = receiver.baseband(samples)
-    if stretches := [stretch_of(baseband, *found.timing) for found in receiver.find(baseband)]:
-        rate_hz = float(f"{settings.sample_rate * (1 + np.median(stretches)):.4g}")
-        # A large error is measured only to within a few hundredths of itself.
-        doubt = WORST_CLOCK + abs(rate_hz / settings.sample_rate - 1) / 10
+    if rate_hz := _measured_rate_hz(samples, settings):
+        doubt = WORST_CLOCK + abs(rate_hz / settings.sample_rate - 1) / 50  # a large error is measured less exactly
         if all(abs(rate_hz / usual_hz - 1) > doubt for usual_hz in settings.descriptor.usual_sample_rates_hz):
             yield Alternative(f"The sample rate is wrong: pass {rate_flag(rate_hz)}.", {"sample_rate": rate_hz})
 

@@ -3,8 +3,6 @@
 The limits lie just beyond what real and simulated radios show by themselves: `python -m benchmarks.faults undamaged`.
 """
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from rffi_radio.bursts import COLLISION, GAIN_STEP, LOST_SAMPLES, MISSING_START, POOR_FIT, SWAPPED_IQ, WRONG_SAMPLE_RATE
@@ -15,7 +13,6 @@ from rffi_radio.dsp.resampling import cut
 from rffi_radio.dsp.rotation import correlate, cycles_of, power_of, rotate
 from rffi_radio.dsp.steps import SIGMAS, late_onset, sharpest_step
 from rffi_radio.protocols.wifi.preamble import FFT_SIZE, LONG_TONES, PREAMBLE_SAMPLES, SHORT_PERIOD, SHORT_TONES
-from rffi_radio.protocols.wifi.tracking import Tracked
 
 WORST_CLOCK = 300e-6  # twice what the cheapest receiver and the sender can be out by together
 EDGE = 8  # samples at each end of a field that mix with its neighbour, and are not fitted
@@ -117,13 +114,14 @@ def stretch_of(samples: Samples, start: int, cfo: float) -> float:
 
 
 @compiled
-def _name_break(broken: Floats, left: Floats, early: Floats, late: Floats) -> int:
+def _name_break(share: Floats, left: Floats, early: Floats, late: Floats) -> int:
     """A second signal adds its energy, and goes on. Lost samples spoil only the windows that span the gap."""
-    short, worst = np.flatnonzero(broken[:_FIRST_LONG] > 0), _FIRST_LONG + np.argmax(broken[_FIRST_LONG:])
-    if len(short) > 5 or (len(short) and broken[worst] > 0 and broken[-1] > 0):
+    spoiled = share > 8 * share.min() + _UNREPEATED
+    short, long = spoiled[:_FIRST_LONG].sum(), spoiled[_FIRST_LONG:].sum()
+    if short > 5 or (short and long > 3):
         return COLLISION
     added = late[_FIRST_LONG:].sum() - early[_FIRST_LONG:].sum()
-    return COLLISION if not len(short) and added > left[_FIRST_LONG:].sum() else LOST_SAMPLES
+    return COLLISION if not short and added > left[_FIRST_LONG:].sum() else LOST_SAMPLES
 
 
 @compiled
@@ -182,9 +180,11 @@ def preamble_damage(samples: Samples, start: int, cfo: float) -> int:
     lasting = abs(np.log(late[_FIRST_LONG - 1] / early[0])) > 0.4 and broken[_FIRST_LONG:].max() <= 0
     if broken.max() > 0 and not (lasting and share.max() < 0.3 and (broken > 0).sum() <= 4):
         stepped = np.abs(np.log(late / early))[_FIRST_LONG:].max() > 0.4 and share.max() < 0.1
-        return GAIN_STEP if stepped and (broken > 0).sum() <= 3 else _name_break(broken, left, early, late)
+        return GAIN_STEP if stepped and (broken > 0).sum() <= 3 else _name_break(share, left, early, late)
     if broken.max() > 0:
         return GAIN_STEP
+    if abs(delay) > WORST_CLOCK * FFT_SIZE + 1.5 * doubt:  # the short field times less surely
+        return WRONG_SAMPLE_RATE if early_delay / delay > 0.25 else LOST_SAMPLES
     if unlike > 0.02 + 2 * spread**2:
         return LOST_SAMPLES
     if smooth < 0.6 - spread**2 / 4:
@@ -199,17 +199,3 @@ def preamble_damage(samples: Samples, start: int, cfo: float) -> int:
         if _steps_later(early, late, _gain(short, short_again), change, _gain(long, long_again), spread)
         else 0
     )
-
-
-def frame_damage(parts: Iterable[Tracked], noise: float) -> int:
-    """Whether the level steps among the symbols that were fitted, which the fit would take for the amplifier's droop.
-
-    Anything else spoils symbols, which the fit leaves out. noise: on one tone.
-    """
-    return GAIN_STEP if any(_level_steps(part.gains, noise) for part in parts) else 0
-
-
-@compiled
-def _level_steps(gains: Samples, noise: float) -> bool:
-    levels, least = np.abs(gains).astype(np.float64), np.full(len(gains), 1.5 * LEAST_STEP)
-    return sharpest_step(levels / levels.mean(), np.ones(len(gains)), noise / 52 / 1.5, least, least, 1, 16)[0] >= 0

@@ -17,7 +17,6 @@ from rffi_radio.dsp.lanes import LANES, add_product, conj, give, load, new_rows,
 from rffi_radio.dsp.resampling import cut
 from rffi_radio.dsp.rotation import correlate, power_of
 from rffi_radio.protocols.fits import Fit, FrameFit
-from rffi_radio.protocols.wifi.damage import frame_damage
 from rffi_radio.protocols.wifi.decoding import Decoded, decode
 from rffi_radio.protocols.wifi.droop import DROOP_COUNT, fit_droop
 from rffi_radio.protocols.wifi.equations import COLUMNS, ERROR, SIZES, Equations, equations
@@ -29,6 +28,7 @@ from rffi_radio.protocols.wifi.estimates import (
     separation,
     unshrunk,
 )
+from rffi_radio.protocols.wifi.frame_damage import frame_damage
 from rffi_radio.protocols.wifi.frames import LONGEST
 from rffi_radio.protocols.wifi.preamble import FFT_SIZE
 from rffi_radio.protocols.wifi.tracking import SUBCARRIERS, Tracked, track

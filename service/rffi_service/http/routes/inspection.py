@@ -11,7 +11,7 @@ from rffi_inference.enrolment import group_capture
 from rffi_inference.model import Model
 from rffi_radio.bursts import Damage, Fault
 from rffi_radio.checks.errors import RadioError
-from rffi_radio.diagnosis.advice import diagnose
+from rffi_radio.diagnosis.advice import explain
 from rffi_radio.diagnosis.spectrogram import spectrogram
 from rffi_radio.files import Capture
 from rffi_radio.files.contents import Contents
@@ -93,7 +93,7 @@ def _inspect(model: Model, body: Buffer, settings: RadioSettings, options: Inspe
         burst_samples=preamble_samples(settings),
         bandwidth_hz=settings.signal_bandwidth_hz,
         bursts=found,
-        causes=[] if bursts.usable().any() else diagnose(capture, settings),
+        causes=explain(capture, settings, [dict(burst) for burst in found]),
         spectrogram=picture,
     )
 

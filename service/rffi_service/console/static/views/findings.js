@@ -57,8 +57,7 @@ export function findings(inspection, send, signal) {
   const read = `${label}${stated} · ${duration(sample_count / settings.sample_rate)} of ${settings.datatype} at ${settings.sample_rate / 1e6} MS/s · receiver ${settings.receiver}`;
   const title = h(".spread", h("h2", `${count(bursts.length, "burst")} found`), h("small", read));
   const unusable = bursts.every((burst) => burst.fault);
-  const faults = unusable ? [...new Set(bursts.map((burst) => REASONS[burst.fault]))] : [];
-  const warnings = [...faults.map(({ says, advice }) => `${says()}. ${advice}`), ...causes.map(inFormTerms)];
+  const warnings = causes.map(inFormTerms);
   const top = card(
     null,
     title,
