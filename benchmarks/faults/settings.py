@@ -84,11 +84,8 @@ def wrong_settings(client: Client) -> Rows:
             for kind, changes, named_by, swapped in mistakes(right):
                 settings = right.model_dump() | changes
                 path.write_bytes(encode(decode(data, right.datatype).conj(), right.datatype) if swapped else data)
-                said = _inspect(path, settings)
                 cases[kind] += 1
-                named[kind] += named_by in said
-                enrolled[kind] += (e := _enrols(client, path, settings))
-                if e or named_by not in said:
-                    print(recording.name, changes, named_by, e, said.splitlines()[-3:])
+                named[kind] += named_by in _inspect(path, settings)
+                enrolled[kind] += _enrols(client, path, settings)
     for kind in cases:
         yield kind, {"cases": cases[kind], "named": named[kind] / cases[kind], "enrolled": enrolled[kind]}
