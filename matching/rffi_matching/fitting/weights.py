@@ -18,9 +18,9 @@ from rffi_matching.plda.trust import kinds
 from rffi_matching.ranking import NOBODY, Scores
 
 USUAL_RATE = 0.01  # `slack` is fitted at the default stranger accept rate
-# A rate of 1% rests on a few strangers, so each fit is bounded. A calibrated score needs a slack of 2.5 at its worst
-# SNR. With one device enrolled it can have more, since the hardware's own threshold then stops most strangers.
-SLACKS = {"slack": (2.0, 3.5), "slack_when_known": (1.5, 2.5), "slack_when_mixed": (1.0, 2.5)}
+# A rate of 1% rests on a few strangers, so each fit is bounded. A calibrated score needs a slack of about 2.5 at its
+# worst SNR. With one device enrolled it can have more, since the hardware's own threshold then stops most strangers.
+SLACKS = {"slack": (2.0, 3.5), "slack_when_known": (2.4, 2.8), "slack_when_mixed": (0.5, 2.8)}
 STRANGERS_SHARE = 1 / 3  # `confidence` assumes that this share of bursts are strangers'
 STEPS = (3.0,)  # finer ones change nothing. In each round, a weight is tried this many times larger and smaller
 FITTED_DIRECTLY = (*MODELS, *LINES, *SLACKS, "sharpness", "stranger_odds", "oscillators")
@@ -116,5 +116,5 @@ def _slacks(episodes: Sequence[Episode], weights: Weights, searched: Sequence[Sc
         spare = np.minimum(needed, 100) - mix @ slacks
         return float(np.sum(np.maximum(USUAL_RATE * spare, (USUAL_RATE - 1) * spare)))
 
-    found = minimize(quantile_loss, np.full(len(SLACKS), 2.0), method="Powell", bounds=list(SLACKS.values()))
+    found = minimize(quantile_loss, np.full(len(SLACKS), 2.5), method="Powell", bounds=list(SLACKS.values()))
     return dict(zip(SLACKS, found.x.tolist(), strict=True))
