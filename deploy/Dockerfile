@@ -19,7 +19,7 @@ ENV PATH=/opt/rffi/bin:$PATH \
 USER 10001
 VOLUME /data
 EXPOSE 8000
-HEALTHCHECK --start-period=120s \
+HEALTHCHECK --start-period=300s \
     CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz', timeout=5)"]
 ENTRYPOINT ["rffi"]
 CMD ["serve"]

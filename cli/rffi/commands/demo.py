@@ -23,7 +23,7 @@ def demo(
     from rffi_store.store import PROTOCOLS
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))  # unwinds, which stops the service
-    note("Starting a throwaway service. The first run after an install compiles code, which takes a minute or so.")
+    note("Starting a throwaway service. The first run after an install compiles code, which takes a few minutes.")
     with throwaway_service() as service:
         fleets = [Fleet(protocol) for protocol in PROTOCOLS]
         client = service.wait()
