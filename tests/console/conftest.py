@@ -2,6 +2,7 @@ import pytest
 
 from tests.console.harness import CHROMIUM, chromium, visit
 from tests.service.conftest import serve  # noqa: F401
+from tests.service.incidents.conftest import learned, street  # noqa: F401
 
 
 @pytest.fixture(scope="module")

@@ -18,6 +18,7 @@ from tests.service.harness import ADMIN_KEY
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 QUIET = ("gpu", "software-rasterizer", "quic", "background-networking", "component-update", "sync")
+DESKTOP, PHONE = {"width": 1360, "height": 900}, {"width": 375, "height": 740}
 PATIENCE_MS = 30_000  # only stops a hang
 
 
@@ -28,7 +29,7 @@ def chromium():
     with sync_playwright() as playwright:
         flags = ["--no-first-run", *(f"--disable-{name}" for name in QUIET)]
         browser = playwright.chromium.launch(executable_path=CHROMIUM, args=flags)
-        page = browser.new_page(locale="en-GB", viewport={"width": 1360, "height": 900})
+        page = browser.new_page(locale="en-GB", viewport=DESKTOP)
         page.set_default_timeout(PATIENCE_MS)
         yield page
 
@@ -48,7 +49,12 @@ def visit(page, port):
         yield page
     finally:
         page.context.set_offline(False)
+        if page.url.startswith(page.home):
+            page.evaluate("sessionStorage.clear()")  # the next test may use the same service
         page.goto("about:blank")
+        page.unroute_all(behavior="ignoreErrors")
+        page.set_viewport_size(DESKTOP)
+        page.mouse.move(0, 0)
         for event, listener in listeners.items():
             page.remove_listener(event, listener)
     assert not faults
@@ -67,6 +73,23 @@ def rows(page, table):
 
 def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
+
+
+def status(page):
+    return page.locator(".heading").get_by_role("status")
+
+
+def stall(page, pattern, method="GET"):
+    """Hold these calls back, as a hung service would. Return the list in which they gather."""
+    held = []
+    page.route(pattern, lambda route: held.append(route) if route.request.method == method else route.fallback())
+    return held
+
+
+def off_the_screen(page):
+    """The text of whatever reaches past the right edge of the window."""
+    return page.evaluate("""() => [...document.querySelectorAll("main :is(td, h1, h2, dd, button, .chart, .tile)")]
+        .filter((one) => one.getBoundingClientRect().right > innerWidth).map((one) => one.textContent)""")
 
 
 def write_fleet(data_dir, size):

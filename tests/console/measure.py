@@ -1,15 +1,15 @@
-"""Time the console with 10,000 devices, or with `--screenshot` take the README's picture from the demo's traffic."""
+"""Time the console with 10,000 devices, or with `--screenshot` take the README's picture of a simulated attack."""
 
-import re
-import subprocess
 import sys
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import perf_counter, time
 
 from tests.console.harness import button, chromium, rows, sign_in, visit, write_fleet
+from tests.console.story import HOURS, learning, three_incidents
 from tests.service.harness import ServiceProcess
+from tests.service.incidents import street
 
 DEVICES, ROUNDS = 10_000, 5
 PICTURE = Path(__file__).parents[2] / "docs" / "console.png"
@@ -19,7 +19,7 @@ TIME_CHANGE = """(action) => new Promise((done) => {
   const [input, list] = ["input[type=search]", "form + div"].map((selector) => document.querySelector(selector));
   const started = performance.now();
   const painted = () => requestAnimationFrame(() => setTimeout(() => done((performance.now() - started) / 1e3)));
-  new MutationObserver(painted).observe(list, { childList: true });
+  new MutationObserver(painted).observe(list, { childList: true, subtree: true });
   if (action.click) return document.querySelector(`[data-key="${action.click}"]`).click();
   input.value = action.search;
   input.dispatchEvent(new Event("input", { bubbles: true }));
@@ -59,16 +59,15 @@ def time_large_fleet(browser):
 
 
 def take_screenshot(browser):
-    command = [sys.executable, "-m", "rffi", "demo", "--keep-running"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
-        try:
-            port, key = next(filter(None, (re.search(r":(\d+) RFFI_KEY=(\S+)", line) for line in demo.stdout))).groups()
-            with visit(browser, port) as page:
-                sign_in(page, key=key)
-                page.wait_for_timeout(170_000)  # until the demo's opening trial has left the chart
-                page.screenshot(path=PICTURE)
-        finally:
-            demo.terminate()
+    street.FIRST_MIDNIGHT_S = time() - (street.WATCHED_FROM + HOURS) * 3600  # so that the story ends now
+    with TemporaryDirectory() as folder, ServiceProcess(folder) as service, visit(browser, service.port) as page:
+        street.send(service.api, learning(service.api))
+        service.api.post("/learning/finish").raise_for_status()
+        street.send(service.api, three_incidents())
+        sign_in(page)
+        for shown in ("The other radio", "by design"):
+            page.get_by_text(shown).first.wait_for()
+        page.screenshot(path=PICTURE, clip=page.locator("body").bounding_box())
 
 
 if __name__ == "__main__":

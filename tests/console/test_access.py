@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from rffi_matching.decisions import Reason
 from rffi_service.console.files import FILES
+from rffi_service.database.incident_records import Kind, Resolution, State
 from tests.console.harness import button, sign_in
 from tests.service.harness import ADMIN_KEY, Api
 
@@ -27,9 +28,9 @@ def test_only_an_admin_key_opens_it_and_only_until_it_is_revoked(api, page):
         expect(page.get_by_role("alert")).to_contain_text(refusal)
     assert page.evaluate("sessionStorage.length + localStorage.length") == 0
     sign_in(page, key=operator["key"])
-    expect(page.get_by_text("No verdicts yet")).to_be_visible()
+    expect(page.get_by_text("No unresolved incidents")).to_be_visible()
     page.reload()
-    expect(page.get_by_text("No verdicts yet")).to_be_visible()
+    expect(page.get_by_text("No unresolved incidents")).to_be_visible()
     api.delete(f"/keys/{operator['key_id']}")
     expect(page.get_by_role("alert")).to_contain_text("no longer accepts that key")
     assert page.evaluate("sessionStorage.length + localStorage.length") == 0
@@ -39,6 +40,7 @@ def test_an_empty_service_says_so_on_every_page_and_a_lost_one_too(page):
     sign_in(page)
     for name, text in (
         ("Fleet", "No devices yet"),
+        ("Coverage", "No learning period yet"),
         ("Strangers", "No stranger keeps coming back"),
         ("Capture", "Drop a capture here"),
         ("Models", "Nothing timed yet"),
@@ -55,8 +57,14 @@ def test_an_empty_service_says_so_on_every_page_and_a_lost_one_too(page):
     button(page, "Sign out").click()
     expect(page.get_by_label("Admin key")).to_be_focused()
 
-    explained = page.evaluate("import('./console/words.js').then((words) => Object.keys(words.REASONS))")
-    assert set(explained) == set(get_args(Reason))
+    for module, name, codes in (
+        ("words", "REASONS", Reason),
+        ("incident-words", "KINDS", Kind),
+        ("incident-words", "INCIDENT_STATES", State),
+        ("incident-words", "RESOLUTIONS", Resolution),
+    ):
+        explained = page.evaluate(f"import('./console/{module}.js').then((words) => Object.keys(words.{name}))")
+        assert set(explained) == set(get_args(codes))
 
 
 def test_the_api_docs_make_a_call_with_nothing_from_other_hosts(page):

@@ -17,7 +17,7 @@ from tests.service.test_formats import FOLDERS
 
 def test_verdicts_arrive_with_their_reasons_and_can_be_filtered(api, page):
     api.enrol(0)
-    sign_in(page)
+    sign_in(page, "verdicts")
     verdicts = rows(page, "Verdicts")
     assert api.identify(0)["decision"] == "accept"
     expect(verdicts).to_contain_text([re.compile("Accepted.*Matches the fingerprint of radio-0")])
@@ -43,7 +43,7 @@ def test_verdicts_arrive_with_their_reasons_and_can_be_filtered(api, page):
 def test_a_verdict_shows_its_evidence(api, page):
     api.enrol(0)
     evidence = api.identify(0)["evidence"]
-    sign_in(page)
+    sign_in(page, "verdicts")
     rows(page, "Verdicts").first.get_by_role("button").press("Enter")
     expect(page.get_by_role("dialog")).to_contain_text(f"hardware {evidence['hardware']:.1f}, carrier offset")
 
@@ -63,13 +63,13 @@ def test_receivers_say_whether_they_are_calibrated(api, page):
     api.enrol(0)
     api.enrol(1)
     enrol(api, "radio-0", heard("wifi", 0, receiver="roof"), force=True)
-    sign_in(page, "fleet")
-    expect(rows(page, "Receivers").locator(".badge")).to_have_text(["Calibrated", "Not calibrated"])
+    sign_in(page, "coverage")
+    expect(rows(page, "Calibration").locator(".badge")).to_have_text(["Calibrated", "Not calibrated"])
 
 
 def test_a_flood_is_skipped_and_paging_back_misses_nothing(api, page):
     body, settings = recording("wifi", 0, 0, 20)
-    sign_in(page)
+    sign_in(page, "verdicts")
     expect(page.get_by_text("No verdicts yet")).to_be_visible()
     button(page, "Pause").click()
     api.send_samples("/scan", (body * 26, settings)).raise_for_status()
@@ -91,8 +91,8 @@ def test_strangers_are_grouped_by_radio(api, page):
     sign_in(page, "strangers")
     strangers = rows(page, "Strangers")
     expect(strangers.locator("td:nth-child(3)")).to_have_text(["9", "5"])
-    expect(strangers.get_by_role("link")).to_have_text(["radio-0"] * 2)
-    shown_khz = float(strangers.first.locator("td").first.inner_text().removesuffix(" kHz"))
+    expect(strangers.get_by_role("link")).to_have_count(0)  # the nearest device is no party to it
+    shown_khz = float(strangers.first.locator("td").nth(3).inner_text().removesuffix(" kHz"))
     assert abs(1e3 * shown_khz - np.median(usual_scene("wifi").record(1, 0, 9).cfo_hz)) < 1000
 
 

@@ -1,6 +1,10 @@
 // The HTTP API, and the key that opens it. The key lasts as long as the tab.
 
+import { sentence } from "./problems.js";
+
 const STORED = "rffi-key";
+// Time limits, in seconds.
+const [READ_S, CHANGE_S, SLOW_READ_S] = [10, 60, 120];
 
 export const hasKey = () => sessionStorage.getItem(STORED) !== null;
 export const keepKey = (key) => sessionStorage.setItem(STORED, key);
@@ -13,7 +17,7 @@ export function forgetKey(why) {
 /** A refusal, with the fields of its problem document. Status 0 means that there was no answer. */
 export class Problem extends Error {
   constructor(status, fields) {
-    super(fields.detail);
+    super(sentence(fields));
     Object.assign(this, fields, { status });
   }
 }
@@ -24,21 +28,32 @@ export function queryOf(values) {
 }
 
 /** `path` is relative, so that the console also works under a proxy's prefix. */
-export async function call(method, path, { query = {}, json, body, signal, key, headers = {} } = {}) {
+export async function call(method, path, { query = {}, json, body, signal, key, headers = {}, seconds } = {}) {
+  seconds ??= method === "GET" ? READ_S : CHANGE_S;
+  const limit = AbortSignal.timeout(1e3 * seconds);
+  const stop = signal ? AbortSignal.any([signal, limit]) : limit;
   headers.authorization = `Bearer ${key ?? sessionStorage.getItem(STORED)}`;
   if (json) [body, headers["content-type"]] = [JSON.stringify(json), "application/json"];
   let response, text;
   try {
-    response = await fetch(path + queryOf(query), { method, headers, body, signal, cache: "no-store" });
+    response = await fetch(path + queryOf(query), { method, headers, body, signal: stop, cache: "no-store" });
     text = await response.text();
   } catch {
     signal?.throwIfAborted();
-    throw new Problem(0, { detail: "The service does not answer. Check that it is running." });
+    const what = limit.aborted ? `did not answer within ${seconds} seconds` : "does not answer";
+    const doubt = method === "GET" ? "" : " It may still have done what was asked.";
+    throw new Problem(0, { detail: `The service ${what}. Check that it is running.${doubt}` });
   }
   const value = text && response.headers.get("content-type")?.includes("json") ? JSON.parse(text) : text;
   if (response.ok) return value;
   if (response.status === 401 && !key) forgetKey("The service no longer accepts that key.");
-  throw new Problem(response.status, value.detail ? value : { detail: `The answer was HTTP ${response.status}.` });
+  throw new Problem(
+    response.status,
+    typeof value.detail === "string" ? value : { detail: `The answer was HTTP ${response.status}.` },
+  );
 }
 
 export const get = (path, query, signal) => call("GET", path, { query, signal });
+
+/** For what takes the service long in a large fleet. */
+export const getSlowly = (path, query, signal) => call("GET", path, { query, signal, seconds: SLOW_READ_S });

@@ -68,9 +68,12 @@ export function timeChart(label, signal, { series, write, height = 170, scale = 
     hooks: { setCursor: [onCursor] },
   };
   const box = chart(label, signal, options, [[], ...series.map(() => [])]);
-  box.append(readout);
+  box.append(readout, legend(series));
   box.show = (points) => {
-    const sorted = points.map((point) => ({ ...point, x: new Date(point.time) / 1e3 })).sort((a, b) => a.x - b.x);
+    const sorted = points
+      .filter((point) => point.value != null)
+      .map((point) => ({ ...point, x: new Date(point.time) / 1e3 }))
+      .sort((a, b) => a.x - b.x);
     const columns = series.map((_, index) => sorted.map((point) => (point.series === index ? point.value : null)));
     box.plot.setData([sorted.map((point) => point.x), ...columns]);
   };
@@ -92,7 +95,10 @@ export const SCORE_AXIS = {
   ticks: {
     size: 48,
     filter: (_, values) => values,
-    splits: (_, __, low, high) => [-1e4, -1e3, -100, -10, 0, 10, 100].filter((value) => low <= value && value <= high),
+    splits: (_, __, low, high) =>
+      [-1e4, -1e3, -100, -10, ...(high - low < 30 ? [-5, 0, 5] : [0]), 10, 100].filter(
+        (value) => low <= value && value <= high,
+      ),
   },
 };
 

@@ -15,10 +15,17 @@ export function h(selector, ...children) {
   return element;
 }
 
-/** Replace an element's children. Keyboard focus moves to the new element with the same `data-key`. */
+const scrollers = (parent) => [...parent.querySelectorAll(".scroll, .limited")];
+
+/**
+ * Replace an element's children. Keyboard focus moves to the new element with the same `data-key`,
+ * and each table stays scrolled as it was.
+ */
 export function fill(parent, ...children) {
   const focused = parent.contains(document.activeElement) && document.activeElement.dataset.key;
+  const places = scrollers(parent).map((box) => [box.scrollLeft, box.scrollTop]);
   parent.replaceChildren(...nodesOf(children));
+  if (places.flat().some(Boolean)) scrollers(parent).forEach((box, at) => box.scrollTo(...(places[at] ?? [0, 0])));
   if (focused) parent.querySelector(`[data-key="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
   return parent;
 }

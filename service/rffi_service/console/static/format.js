@@ -15,6 +15,8 @@ const orNone =
 const scaled = (value, units) => units.find(([size]) => Math.abs(value) >= size) ?? units.at(-1);
 const trimmed = (value, digits) => Number(value.toPrecision(digits));
 
+export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
 export const protocol = (name) => findProtocol(name).label;
 export const number = (value) => whole.format(value);
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;

@@ -2,24 +2,31 @@
 
 import { fill, h } from "./dom.js";
 import { ago, moment } from "./format.js";
+import { withCode } from "./problems.js";
 
 export const heading = (title, about, ...actions) =>
   h(".heading", h("div", h("h1", title), about && h("p.quiet", about)), h(".actions", actions));
 
 export const card = (title, ...children) => h("section.card", title && h("h2", title), children);
 export const empty = (title, ...advice) => h(".empty", h("strong", title), h("p", advice));
-export const loading = (text = "Loading…") => h("p.empty", { role: "status" }, text);
+export const loading = (text = "Loading…") => h("p.empty.loading", { role: "status" }, text);
 export const note = (...text) => h("p.note", text);
 export const badge = ({ name, tone }) => h(`span.badge.${tone}`, name);
 export const button = (text, onclick, kind = "plain") => h(`button.${kind}`, { type: "button", onclick }, text);
 export const field = (label, control) => h("label.field", h("span", label), control);
 export const since = (time) => (time ? h("time", { title: moment(time) }, ago(time)) : h("span.quiet", "never"));
 
+export const incidentAddress = (id) => `#/incidents${id && `/${id}`}`;
 export const deviceAddress = (id) => `#/fleet/${encodeURIComponent(id)}`;
 export const deviceLink = (id) => h("a.device", { href: deviceAddress(id), "data-key": `device ${id}` }, id);
 
 export const failure = (error) =>
-  h("p.alert.bad", { role: "alert" }, error.message, error.request_id && h("small", ` Request ${error.request_id}`));
+  h(
+    "p.alert.bad",
+    { role: "alert" },
+    h("span", error.status ? withCode(error.message) : error.message),
+    error.status >= 500 && error.request_id && h("small", ` Request ${error.request_id}`),
+  );
 
 export const tile = (label, value, tone = "plain", detail = "") =>
   h(`.tile.${tone}`, h("span", label), h("strong", value), detail && h("small", detail));
@@ -60,10 +67,13 @@ export const table = (label, columns, items) =>
     ),
   );
 
-export const row = (columns, item) =>
+/** On a phone the row is folded, and its numbers carry their own titles. */
+const row = (columns, item) =>
   h(
     "tr",
-    columns.map(({ cell, kind = "text" }) => h(`td.${kind}`, cell(item))),
+    columns.map(({ cell, kind = "text", title }) =>
+      h(`td.${kind}`, { "data-title": title.textContent ?? title }, cell(item)),
+    ),
   );
 
 /** A box that shows "Loading…", and then what `load` returns or why it failed. */

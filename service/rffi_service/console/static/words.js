@@ -1,5 +1,7 @@
 // The API's codes in plain words.
 
+import { spaced } from "./problems.js";
+
 export const DECISIONS = {
   accept: { name: "Accepted", tone: "good" },
   reject: { name: "Rejected", tone: "bad" },
@@ -26,8 +28,8 @@ export const REASONS = {
   },
   revoked: {
     name: "Revoked",
-    says: (device) => `${device ?? "The device"} is revoked`,
-    advice: "A revoked device is still transmitting.",
+    says: (device) => `Sent by a revoked or replaced radio${device ? ` of ${device}` : ""}`,
+    advice: "That radio is still transmitting.",
   },
   no_burst: {
     name: "No burst",
@@ -46,8 +48,8 @@ export const REASONS = {
   },
   ambiguous: {
     name: "Ambiguous",
-    says: () => "Two enrolled devices fit about equally well",
-    advice: "Verify against the identity that the sender claims, or enrol both devices on another day too.",
+    says: () => "Too close to call",
+    advice: "Another device, or a stranger, fits about as well. Enrolling on more days helps to tell them apart.",
   },
   mixed_transmitters: {
     name: "Mixed transmitters",
@@ -71,14 +73,23 @@ export const REASONS = {
   },
 };
 
+/** A claim that was refused narrowly, as a genuine device's now and then is. */
+export const NEAR_MISS = {
+  name: "Near miss",
+  tone: "unsure",
+  says: (device, { hardware, carrier_offset }) =>
+    hardware > 0 && carrier_offset < 0
+      ? `The hardware fits ${device}, but the carrier offset does not`
+      : `Not quite close enough to ${device} to accept`,
+  advice:
+    "It was rejected, but may be the device itself, cold or on a poor day. If it is another radio and goes on, an incident opens.",
+};
+
 /** `device` is the one that was claimed or is revoked, where that is known. */
 export function explain({ decision, reason, device_id }, device) {
   if (decision === "accept") return `Matches the fingerprint of ${device_id}`;
   return REASONS[reason]?.says(device) ?? spaced(reason);
 }
-
-/** For a code that has no entry here. */
-export const spaced = (code) => code[0].toUpperCase() + code.slice(1).replaceAll("_", " ");
 
 const WEAK_DB = 15;
 

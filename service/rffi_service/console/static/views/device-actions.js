@@ -5,6 +5,7 @@ import { ask } from "../dialogs.js";
 import { h } from "../dom.js";
 import { count } from "../format.js";
 import { button } from "../parts.js";
+import { editLabels } from "./labels.js";
 
 export const devicePath = (id) => `devices/${encodeURIComponent(id)}`;
 
@@ -50,25 +51,8 @@ export function deviceActions(device, changed) {
       },
     );
 
-  function editLabels() {
-    const input = (label, value, maxlength) =>
-      h("input", { "aria-label": label, placeholder: label, value, maxlength });
-    const pair = ([name, value]) => h(".pair", input("Name", name, 128), input("Value", value, 1024));
-    const pairs = h("div", [...Object.entries(device.labels), ["", ""]].map(pair));
-    const add = button("Add a label", () => pairs.appendChild(pair(["", ""])).firstChild.focus());
-    const read = () => [...pairs.children].map((row) => [...row.children].map(({ value }) => value));
-    const save = () => change({ labels: Object.fromEntries(read().filter(([name]) => name)) });
-    ask(
-      `Labels of ${id}`,
-      [pairs, h("p.spread", add, h("small", "Clear a name to remove its label."))],
-      "Save",
-      save,
-      "primary",
-    );
-  }
-
   return [
-    action("labels", "Edit labels", editLabels),
+    action("labels", "Edit labels", () => editLabels(device, change)),
     device.revoked ? action("revoke", "Reinstate", reinstate) : action("revoke", "Revoke", revoke, "warning"),
     action("delete", "Delete", erase, "warning"),
   ];

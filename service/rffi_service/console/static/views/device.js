@@ -4,14 +4,17 @@ import { get, queryOf } from "../api.js";
 import { SCORE_AXIS, timeChart } from "../charts.js";
 import { fill, h } from "../dom.js";
 import { Feed } from "../feed.js";
+import { isDeviceId } from "../filters.js";
 import { count, decibels, moment, number, offset, protocol, score } from "../format.js";
 import { checkGallery } from "../gallery.js";
-import { badge, card, empty, facts, later, loading, note, select, since, table } from "../parts.js";
+import { KINDS } from "../incident-words.js";
+import { badge, card, empty, facts, incidentAddress, later, loading, note, select, since, table } from "../parts.js";
 import { poll } from "../polling.js";
-import { DECISIONS, STATES, quality, spaced } from "../words.js";
+import { spaced } from "../problems.js";
+import { DECISIONS, STATES, quality } from "../words.js";
 import { deviceActions, devicePath } from "./device-actions.js";
 import { contextName, lookAlikes, pairsOf } from "./look-alikes.js";
-import { scoreOf } from "./verdict.js";
+import { burstsOf, scoreOf } from "./verdict.js";
 
 const TEMPLATE_COLUMNS = [
   { title: "Heard on", cell: contextName },
@@ -37,9 +40,9 @@ const CHANGE_COLUMNS = [
 
 export function devicePage({ id, signal }) {
   const [state, actions, summary, templates, changes] = [h("span"), h(".actions"), h("div"), h("div"), h("div")];
-  const [body, history] = [h("div", loading()), historyCard(id, signal)];
+  const [body, alarms] = [h("div", loading()), h("div")];
   const trouble = poll(signal, 2, refresh);
-  let latest;
+  let latest, own, history;
 
   const pairs = async () => {
     const own = pairsOf(await checkGallery()).filter((pair) => [pair.device_id, pair.passes_as].includes(id));
@@ -47,19 +50,34 @@ export function devicePage({ id, signal }) {
   };
 
   async function refresh(stop) {
-    const device = await get(devicePath(id), {}, stop).catch((error) => {
-      if (![404, 422].includes(error.status)) throw error;
-    });
+    const device =
+      isDeviceId(id) &&
+      (await get(devicePath(id), {}, stop).catch((error) => {
+        if (![404, 422].includes(error.status)) throw error;
+      }));
     if (!device) {
       latest = null;
-      [state, actions].forEach((box) => fill(box));
+      [state, actions, alarms].forEach((box) => fill(box));
       return fill(
         body,
-        card(null, empty("This device is not enrolled", "It may have been deleted. ", verdictsLink(id))),
+        card(
+          null,
+          empty(
+            "This device is not enrolled",
+            "It may have been deleted. ",
+            isDeviceId(id) && verdictsLink({ device_id: id }),
+          ),
+        ),
       );
     }
-    const [{ events }] = await Promise.all([
-      get("events", { kind: "audit", device_id: id, limit: 50 }, stop),
+    // An id may have been another radio's, whose events outlast it.
+    if (own?.received_since !== device.created) {
+      own = { device_id: id, received_since: device.created };
+      [history, latest] = [historyCard(own, signal), null];
+    }
+    const [{ events }, { incidents }] = await Promise.all([
+      get("events", { ...own, kind: "audit", limit: 50 }, stop),
+      get("incidents", { device_id: id, state: "unresolved" }, stop),
       history.refresh(stop),
     ]);
     if (!latest) {
@@ -68,20 +86,31 @@ export function devicePage({ id, signal }) {
     }
     fill(summary, describe(device));
     // The rest is redrawn only after a change, so that a dialog can give focus back to its button.
-    const version = JSON.stringify([events[0], device.state, device.bursts]);
+    const version = JSON.stringify([events[0], device.state, device.bursts, incidents.map((one) => one.change)]);
     if (version === latest) return;
     latest = version;
+    fill(alarms, incidents.map(alarm));
     fill(state, badge(STATES[device.state]));
     fill(actions, deviceActions(device, trouble.restart));
     fill(templates, table("Templates", TEMPLATE_COLUMNS, device.templates));
     fill(changes, h(".limited", table("Changes", CHANGE_COLUMNS, events)));
   }
 
-  return [h(".heading", h(".actions", h("h1", id), state), actions), trouble, body];
+  return [h(".heading", h(".actions", h("h1", id), state, trouble.status), actions), trouble, alarms, body];
 }
 
-const verdictsLink = (id) =>
-  h("a", { href: `#/verdicts${queryOf({ device_id: id })}`, "data-key": "verdicts" }, "See its verdicts");
+const alarm = (incident) =>
+  h(
+    `p.alert.${KINDS[incident.kind].tone}`,
+    `${KINDS[incident.kind].says(incident)}. `,
+    h("a", { href: incidentAddress(incident.id) }, "See the incident"),
+  );
+
+const verdictsLink = (filter) =>
+  h("a", { href: `#/verdicts${queryOf(filter)}`, "data-key": "verdicts" }, "See its verdicts");
+
+const labelList = (labels) =>
+  facts(Object.fromEntries(Object.entries(labels).map(([name, value]) => [name, value || "–"])));
 
 const describe = (device) =>
   h(
@@ -94,12 +123,12 @@ const describe = (device) =>
       Addresses: device.addresses?.join(", "),
       Reference: device.reference && "Receivers' drift is tracked from its bursts",
     }),
-    h("div", Object.keys(device.labels).length ? facts(device.labels) : h("span.quiet", "No labels")),
+    h("div", Object.keys(device.labels).length ? labelList(device.labels) : h("span.quiet", "No labels")),
   );
 
 /** Offsets mean something only within one protocol and receiver, so one of those is shown at a time. */
-function historyCard(id, signal) {
-  const feed = new Feed({ device_id: id });
+function historyCard(filter, signal) {
+  const feed = new Feed(filter);
   const series = Object.values(DECISIONS);
   const offsets = timeChart("Carrier offset over time", signal, { series, write: offset });
   const scores = timeChart("Score over time", signal, { series, ...SCORE_AXIS });
@@ -116,7 +145,7 @@ function historyCard(id, signal) {
         value: value(event),
         series: series.indexOf(DECISIONS[event.verdict.decision]),
       }));
-    offsets.show(points(({ verdict }) => verdict.bursts[0]?.cfo_hz));
+    offsets.show(points((event) => burstsOf(event).cfo_hz));
     scores.show(points(scoreOf));
     caption.textContent = `The latest ${count(events.length, "verdict")} that named or claimed it. `;
   }
@@ -134,7 +163,7 @@ function historyCard(id, signal) {
       );
       picker.firstChild.ariaLabel = "Protocol and receiver";
     }
-    if (!content.contains(charts)) fill(content, charts, h(".spread", note(caption, verdictsLink(id)), picker));
+    if (!content.contains(charts)) fill(content, charts, h(".spread", note(caption, verdictsLink(filter)), picker));
     draw();
   };
   return box;

@@ -5,6 +5,7 @@ import { fill, h } from "../dom.js";
 import { DEVICE_ID } from "../filters.js";
 import { count, number } from "../format.js";
 import { button, deviceLink, failure, field, loading, select } from "../parts.js";
+import { withCode } from "../problems.js";
 
 const SKIPPED = {
   clipped: "clipped",
@@ -35,20 +36,23 @@ function conflictWords(kind, details, deviceId) {
   return `These bursts do not match the earlier ones of ${deviceId}.`;
 }
 
-/** groups: [{ group, name, bursts }]. `send(query, headers)` posts the capture to /enroll. */
-export function enrolmentForm(groups, send) {
-  const id = h("input", { required: true, placeholder: "door-7", ...DEVICE_ID });
+export const deviceIdField = () => h("input", { required: true, placeholder: "door-7", ...DEVICE_ID });
+
+/** groups: [{ group, name, bursts }]. `id` is a `deviceIdField`. */
+export function enrolmentForm(groups, capture, id) {
   const choices = Object.fromEntries(
     groups.map(({ group, name, bursts }) => [group, `${name}: ${count(bursts.length, "burst")}`]),
   );
   const picker = select("group", choices);
   const outcome = h("div", { role: "status" });
-  // With this in the Idempotency-Key, pressing Enrol twice stores the capture once.
-  const nonce = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  const keys = new Map(); // with one Idempotency-Key for each request, pressing Enrol again stores nothing twice
+  let busy;
 
   async function enrol(query) {
-    const key = `${nonce} ${query.group} ${Boolean(query.replace)} ${query.device_id}`;
-    const done = await send(query, { "idempotency-key": key });
+    const settings = await capture.settle();
+    const request = JSON.stringify([settings, query.group, Boolean(query.replace), query.device_id]);
+    if (!keys.has(request)) keys.set(request, crypto.getRandomValues(new Uint32Array(4)).join("-"));
+    const done = await capture.send("enroll", query, { "idempotency-key": keys.get(request) });
     const skipped = Object.entries(done.bursts_skipped).map(
       ([why, bursts]) => `${number(bursts)} ${SKIPPED[why] ?? why}`,
     );
@@ -61,8 +65,9 @@ export function enrolmentForm(groups, send) {
           deviceLink(done.device_id),
           ` from ${count(done.bursts_used, "burst")}`,
         ],
-        [skipped.length ? ` (left out: ${skipped.join(", ")}). ` : ". ", stateWords(done)],
+        [skipped.length ? ` (left out: ${skipped.join(", ")}). ` : ". ", withCode(stateWords(done))],
         done.replaced && " Its old radio is refused from now on.",
+        h("small", ` Receiver ${settings.receiver}.`),
       ),
     );
   }
@@ -91,12 +96,15 @@ export function enrolmentForm(groups, send) {
   }
 
   async function attempt(query) {
+    if (busy) return;
+    busy = true;
     fill(outcome, loading("Enrolling…"));
     try {
       await enrol(query);
     } catch (error) {
       fill(outcome, error.kind ? h("p.alert.unsure.spread", conflict(error, query)) : failure(error));
     }
+    busy = false;
   }
 
   function onsubmit(event) {

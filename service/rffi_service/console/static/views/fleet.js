@@ -1,9 +1,10 @@
 // The fleet. Every device is loaded, so that any order and filter is instant; only one page of them is drawn.
 
-import { get } from "../api.js";
+import { getSlowly } from "../api.js";
+import { holding, loadDevices } from "../devices.js";
 import { fill, h } from "../dom.js";
-import { filters } from "../filters.js";
-import { count, decibels, number, offset, protocol, score } from "../format.js";
+import { filters, namesOf, remember } from "../filters.js";
+import { count, decibels, number, offset, score } from "../format.js";
 import { checkGallery } from "../gallery.js";
 import {
   badge,
@@ -20,14 +21,13 @@ import {
   tile,
 } from "../parts.js";
 import { poll } from "../polling.js";
+import { steadyList } from "../steady.js";
 import { STATES, quality } from "../words.js";
 import { errorRates, lookAlikes, pairsOf } from "./look-alikes.js";
 import { fingerprintMap } from "./map.js";
-import { receiverTable } from "./receivers.js";
 
 const ROWS = 12;
 const DAY_MS = 86400e3;
-const NO_TEMPLATE = { pending: true, bursts: 0 };
 
 const VIEWS = {
   "": { name: "All", keeps: () => true },
@@ -76,38 +76,15 @@ const COLUMNS = [
   },
 ];
 
-async function loadDevices(signal) {
-  const devices = [];
-  for (let after = ""; after !== null;) {
-    const page = await get("devices", { limit: 10_000, after }, signal);
-    devices.push(...page.devices);
-    after = page.next;
-  }
-  return devices.map((device, place) => {
-    const about = [...Object.entries(device.labels).map((label) => label.join(": ")), ...(device.addresses ?? [])].join(
-      " · ",
-    );
-    return Object.assign(device, {
-      place,
-      about,
-      text: `${device.device_id} ${about}`.toLowerCase(),
-      seen: Date.parse(device.last_seen) || 0,
-      protocols: [...new Set(device.templates.map((template) => protocol(template.protocol)))].join(", "),
-      worst: device.templates.toSorted((a, b) => quality(a).rank - quality(b).rank)[0] ?? NO_TEMPLATE,
-    });
-  });
-}
-
 export function fleetPage({ query, signal }) {
-  const [tiles, list, side, rates] = [h(".tiles"), h("div", loading()), h("div"), h("div")];
-  const names = Object.fromEntries(Object.entries(VIEWS).map(([code, { name }]) => [code, name]));
+  const [tiles, list, side, rates] = [h(".tiles"), steadyList(loading()), h("div"), h("div")];
   const form = filters(
     [
       field(
         "Search",
         h("input.wide", { type: "search", name: "search", value: query.search, placeholder: "Id, label or address" }),
       ),
-      field("Show", select("show", names, query.show)),
+      field("Show", select("show", namesOf(VIEWS), query.show)),
     ],
     () => devices && arrange(0),
   );
@@ -115,8 +92,11 @@ export function fleetPage({ query, signal }) {
   let devices,
     matching,
     map,
-    first = 0,
-    order = { column: COLUMNS[0], sign: 1 };
+    first = ROWS * (Math.max(1, Number.parseInt(query.page) || 1) - 1),
+    order = {
+      column: COLUMNS.find(({ title }) => title === query.sort) ?? COLUMNS[0],
+      sign: query.order === "down" ? -1 : 1,
+    };
 
   async function refresh() {
     devices = await loadDevices(signal);
@@ -124,31 +104,27 @@ export function fleetPage({ query, signal }) {
       tiles,
       Object.values(VIEWS).map(({ name, tone, keeps }) => tile(name, number(devices.filter(keeps).length), tone)),
     );
-    arrange(first);
+    arrange(first, list.offer);
     layout.classList.toggle("sided", devices.length > 0);
     if (devices.length && !side.firstChild) analyse();
   }
 
-  function arrange(from) {
+  function arrange(from, put) {
     const { search, show } = form.values();
-    const [
-      wanted,
-      {
-        column: { by },
-        sign,
-      },
-    ] = [search.toLowerCase(), order];
-    matching = devices.filter((device) => VIEWS[show].keeps(device) && device.text.includes(wanted));
+    const [found, by, sign] = [holding(search), order.column.by, order.sign];
+    matching = devices.filter((device) => VIEWS[show].keeps(device) && found(device));
     matching.sort((a, b) => sign * ((by(a) > by(b)) - (by(a) < by(b))));
     map?.show(matching);
-    turnTo(from < matching.length ? from : 0);
+    turnTo(from < matching.length ? from : 0, put);
   }
 
-  function turnTo(from) {
+  function turnTo(from, put = list.show) {
     first = from;
+    const sort = order.column === COLUMNS[0] ? null : order.column.title;
+    remember({ sort, order: order.sign < 0 ? "down" : null, page: first ? first / ROWS + 1 : null });
     if (!devices.length)
-      return fill(
-        list,
+      return put(
+        [],
         empty(
           "No devices yet",
           "Enrol one with ",
@@ -158,7 +134,7 @@ export function fleetPage({ query, signal }) {
           ".",
         ),
       );
-    if (!matching.length) return fill(list, empty("No device matches", "Try a shorter search, or show all."));
+    if (!matching.length) return put([], empty("No device matches", "Try a shorter search, or show all."));
     const page = matching.slice(first, first + ROWS);
     const step = (text, to) => {
       const possible = to >= 0 && to < matching.length;
@@ -171,7 +147,11 @@ export function fleetPage({ query, signal }) {
     const place = h("span.quiet", `${number(first + 1)}–${number(first + page.length)} of ${number(matching.length)}`);
     const pager =
       matching.length > ROWS && h(".actions.pager", place, step("Previous", first - ROWS), step("Next", first + ROWS));
-    fill(list, table("Devices", COLUMNS.map(sortable), page), pager);
+    put(
+      page.map((device) => device.device_id),
+      table("Devices", COLUMNS.map(sortable), page),
+      pager,
+    );
   }
 
   function sortable(column) {
@@ -187,7 +167,7 @@ export function fleetPage({ query, signal }) {
   function analyse() {
     const checks = checkGallery();
     const drawMap = async () => {
-      const { maps } = await get("gallery/map", {}, signal);
+      const { maps } = await getSlowly("gallery/map", {}, signal);
       if (!maps.length) return empty("Nothing to map", "No device has a fingerprint under the active models.");
       map = fingerprintMap(maps, signal);
       map.show(matching);
@@ -205,12 +185,9 @@ export function fleetPage({ query, signal }) {
         "Estimated error rates",
         later(async () => errorRates(await checks), waiting),
       ),
-      card(
-        "Receivers",
-        later(() => receiverTable(signal)),
-      ),
     );
   }
 
-  return [heading("Fleet", "The enrolled devices."), poll(signal, 5, refresh), tiles, layout, rates];
+  const trouble = poll(signal, 5, refresh);
+  return [heading("Fleet", "The enrolled devices.", trouble.status), trouble, tiles, layout, rates];
 }

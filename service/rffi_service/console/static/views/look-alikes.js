@@ -3,6 +3,7 @@
 import { h } from "../dom.js";
 import { count, number, percent, protocol } from "../format.js";
 import { deviceLink, empty, note, table } from "../parts.js";
+import { withCode } from "../problems.js";
 
 const MOST_LISTED = 100;
 
@@ -46,7 +47,7 @@ export function errorRates(checks) {
       ),
     note(
       "A device enrolled on several days is tried on its last. Where none is, new bursts will do worse than this. ",
-      [...notes].join(" "),
+      withCode([...notes].join(" ")),
     ),
   ];
 }

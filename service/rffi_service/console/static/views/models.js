@@ -7,7 +7,7 @@ import { count, duration, moment, number, percent, protocol } from "../format.js
 import { histogram } from "../metrics.js";
 import { badge, card, empty, facts, heading, loading, note, table } from "../parts.js";
 import { poll } from "../polling.js";
-import { spaced } from "../words.js";
+import { spaced, withCode } from "../problems.js";
 import { starterAdvice } from "./starters.js";
 
 const FIGURES = {
@@ -91,8 +91,15 @@ export function modelsPage({ signal }) {
   const refresh = () => refreshModels().then(refreshLatency);
   const scope = note("Inside the service, on the machine that answered, since it started.");
   const latency = card(null, h(".columns", h("div", h("h2", "Latency"), calls, stages, scope), plot));
-  const title = heading("Models", "What makes a fingerprint of a burst.");
-  return [title, poll(signal, 2, refresh), advice, active, latency, others];
+  const trouble = poll(signal, 2, refresh);
+  return [
+    heading("Models", "What makes a fingerprint of a burst.", trouble.status),
+    trouble,
+    advice,
+    active,
+    latency,
+    others,
+  ];
 }
 
 function stageTimes(text, name) {
@@ -112,7 +119,7 @@ function modelCard({ name, provider, manifest, error, ...model }) {
       tone: provider ? "accent" : "unsure",
     }),
   );
-  if (error) return card(null, title, h("p.alert.bad", error));
+  if (error) return card(null, title, h("p.alert.bad", withCode(error)));
   const {
     data,
     held_out: { figures, split, notes },
@@ -135,7 +142,7 @@ function modelCard({ name, provider, manifest, error, ...model }) {
       "Held out": split,
     }),
     names.length
-      ? [table(`Figures of ${name}`, columns, names), note(notes.join(" "))]
+      ? [table(`Figures of ${name}`, columns, names), note(withCode(notes.join(" ")))]
       : empty("No held-out figures", "This model was published without any."),
   );
 }
@@ -148,7 +155,7 @@ function storeCard(models) {
   });
   const columns = [
     { title: "Model", cell: (model) => model.name },
-    { title: "Made", cell: ({ manifest, error }) => error ?? moment(manifest.created) },
+    { title: "Made", cell: ({ manifest, error }) => (error ? withCode(error) : moment(manifest.created)) },
     { title: "Trained on", cell: ({ manifest }) => manifest?.data.source },
     ...["genuine_accepted", "strangers_accepted"].map(figure),
   ];

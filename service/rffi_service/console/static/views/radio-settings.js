@@ -1,15 +1,22 @@
 // The form for what a capture file does not say about itself.
 
+import { Problem } from "../api.js";
 import { h } from "../dom.js";
 import { settingValue } from "../format.js";
 import { field, select } from "../parts.js";
 import { protocols } from "../protocols.js";
+import { readQuantity } from "../quantities.js";
 
 const WIDE_TYPES = ["cf32", "ci16", "cf64", "ci32", "cu16", "cu32"];
 const DATATYPES = [...WIDE_TYPES.map((type) => `${type}_le`), "ci8", "cu8", ...WIDE_TYPES.map((type) => `${type}_be`)];
 
-const FACTORS = { k: 1e3, m: 1e6, g: 1e9 };
-const FREQUENCY = String.raw`\s*([0-9.]+(?:[eE][0-9]+)?)\s*([kKmMgG]?)(?:Hz)?\s*`;
+/** An example of each number, and its least value: under that, a unit was left out or a comma misread. */
+const NUMBERS = {
+  sample_rate: { example: "2400000 or 2.4M", least: 1e4 },
+  center_frequency: { example: "868000000 or 868M", least: 1e4 },
+  channel_frequency: { example: "868100000 or 868.1M", least: 1e4 },
+  packet_samples: { example: "4096", least: 128 },
+};
 
 const same = (values) => Object.fromEntries(values.map((value) => [value, value]));
 const choice = (name, choices) => {
@@ -17,14 +24,8 @@ const choice = (name, choices) => {
   made.prepend(h("option", { value: "", selected: true }, "From the file"));
   return made;
 };
-const frequency = (name, example) =>
-  h("input", {
-    name,
-    pattern: FREQUENCY,
-    placeholder: "From the file",
-    title: `In Hz, or such as ${example}`,
-    autocomplete: "off",
-  });
+const quantity = (name) =>
+  h("input", { name, placeholder: "From the file", title: `Such as ${NUMBERS[name].example}`, autocomplete: "off" });
 
 /** One field for each setting that some protocol has of its own, with the choices of all that have it. */
 function ownFields() {
@@ -37,33 +38,24 @@ function ownFields() {
 
 export const settingFields = () => [
   field("Protocol", choice("protocol", Object.fromEntries(protocols.map(({ name, label }) => [name, label])))),
-  field("Sample rate", frequency("sample_rate", "2.4M")),
+  field("Sample rate", quantity("sample_rate")),
   field("Datatype", choice("datatype", same(DATATYPES))),
-  field("Center frequency", frequency("center_frequency", "868M")),
-  field("Channel frequency", frequency("channel_frequency", "868.1M")),
+  field("Center frequency", quantity("center_frequency")),
+  field("Channel frequency", quantity("channel_frequency")),
   ...ownFields(),
-  field(
-    "Packet samples",
-    h("input", { name: "packet_samples", type: "number", min: 128, placeholder: "From the file" }),
-  ),
+  field("Packet samples", quantity("packet_samples")),
   field("Receiver", h("input", { name: "receiver", placeholder: "From the file", autocomplete: "off" })),
 ];
 
-/** Return the settings as the API takes them; one that is left empty is "". */
-export function readSettings(form) {
-  const read = ({ value, pattern }) => {
-    const [, digits, suffix] = (pattern && value.match(pattern)) || [];
-    return digits ? Number((digits * (FACTORS[suffix.toLowerCase()] ?? 1)).toPrecision(12)) : value.trim();
-  };
-  return Object.fromEntries(
-    [...form.elements].filter(({ name }) => name).map((control) => [control.name, read(control)]),
-  );
+function read({ name, value }) {
+  const [text, kind] = [value.trim(), NUMBERS[name]];
+  if (!text || !kind) return text;
+  const number = readQuantity(text);
+  if (number >= kind.least) return number;
+  const fault = Number.isNaN(number) ? "is not clear as a number" : "is too small";
+  throw new Problem(0, { field: name, detail: `${name}: “${text}” ${fault}. Write it like ${kind.example}` });
 }
 
-/** The service's advice names command-line flags, which are this form's fields. */
-export const inFormTerms = (advice) =>
-  advice
-    .replace(/^body: /, "")
-    .replace(/^\w+: (.*): not stated; pass it \((--[a-z-]+)\)/, "$1 does not state its $2: set it below.")
-    .replaceAll("pass --", "set --")
-    .replace(/--([a-z-]+)/g, (_, flag) => flag.replaceAll("-", " "));
+/** Return the settings as the API takes them; one that is left empty is "". */
+export const readSettings = (form) =>
+  Object.fromEntries([...form.elements].filter(({ name }) => name).map((control) => [control.name, read(control)]));

@@ -6,7 +6,7 @@ import { failure, field, note } from "../parts.js";
 
 const REFUSALS = {
   401: "That key is unknown or revoked.",
-  403: "That key is valid, but the console needs one with the admin scope.",
+  403: "That key is valid, but the console needs one with the admin scope, or to look only, the read scope.",
 };
 
 export function signInPage(whySignedOut, signedIn) {

@@ -1,7 +1,7 @@
 // A capture's spectrogram, with a box on each burst. Zooming asks the service for a sharper picture.
 
-import { axis, chart, font } from "../charts.js";
-import { h } from "../dom.js";
+import { axis, chart, font, legend } from "../charts.js";
+import { fill, h } from "../dom.js";
 import { decibels, duration, hertz, number, offset } from "../format.js";
 import { button } from "../parts.js";
 
@@ -35,14 +35,14 @@ function paint({ levels, columns, rows }) {
 
 /**
  * `sharpen(first, count)` promises the spectrogram of those samples.
- * The box's `mark(marks)` takes a { tone, text } for each burst.
+ * The box's `mark(marks)` takes a { tone, name, text } for each burst.
  */
 export function spectrogram(inspection, sharpen, signal) {
   const { settings, bursts, bandwidth_hz: bandwidth, burst_samples: length, sample_count: total } = inspection;
   const [rate, centre] = [settings.sample_rate, settings.center_frequency ?? 0];
   const channel = settings.channel_frequency ?? centre;
   const whole = { ...inspection.spectrogram, image: paint(inspection.spectrogram) };
-  const status = h("span.quiet", { role: "status" });
+  const [status, key] = [h("span.quiet", { role: "status" }), h("div")];
   let close,
     wanted,
     current = -1,
@@ -135,14 +135,16 @@ export function spectrogram(inspection, sharpen, signal) {
   const all = h(
     "div",
     box,
+    key,
     h(
       ".spread",
       h(".actions", steps, button("Whole capture", showAll), status),
-      h("small", "Drag across the picture to zoom"),
+      h("small", "Brighter is stronger. Drag across the picture to zoom"),
     ),
   );
   all.mark = (given) => {
     marks = given;
+    fill(key, legend([...new Map(marks.map((mark) => [mark.tone, mark])).values()]));
     status.textContent = "";
     box.plot.redraw(false);
   };

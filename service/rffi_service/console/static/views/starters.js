@@ -3,9 +3,7 @@
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { protocol } from "../format.js";
-
-/** The service marks commands with backticks. */
-const withCode = (text) => text.split("`").map((part, at) => (at % 2 ? h("code", part) : part));
+import { withCode } from "../problems.js";
 
 export const starterAdvice = (models) =>
   models

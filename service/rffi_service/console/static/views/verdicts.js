@@ -3,79 +3,81 @@
 import { SCORE_AXIS, timeChart } from "../charts.js";
 import { fill, h } from "../dom.js";
 import { Feed } from "../feed.js";
-import { DEVICE_ID, filters } from "../filters.js";
+import { addressFilter, deviceFilter, filters, namesOf, refusedFilter } from "../filters.js";
 import { count, number, percent } from "../format.js";
 import { button, card, empty, failure, field, heading, loading, select, table, tile } from "../parts.js";
 import { poll } from "../polling.js";
+import { steadyList } from "../steady.js";
 import { DECISIONS, REASONS } from "../words.js";
-import { starterNotice } from "./starters.js";
 import { VERDICT_COLUMNS, scoreOf } from "./verdict.js";
 
 const ROWS = 50;
 const OLDER_ROWS = 250;
 
-const choices = (entries) => ({
-  "": "Any",
-  ...Object.fromEntries(Object.entries(entries).map(([code, { name }]) => [code, name])),
-});
-
 export function verdictsPage({ query, signal }) {
-  const [tiles, list, caption] = [h(".tiles"), h("div", loading()), h("h2")];
+  const [tiles, list, caption] = [h(".tiles"), steadyList(), h("h2")];
   const scores = timeChart("Scores over time", signal, {
     series: Object.values(DECISIONS),
-    height: 176,
+    height: 156,
     ...SCORE_AXIS,
   });
   const overview = h(".overview", { hidden: true }, tiles, card(null, caption, scores));
-  const [status, pause] = [h("span", { role: "status" }), button("", () => setPaused(!paused))];
+  const pause = button("", () => setPaused(!paused));
+  const enrolled = { type: "checkbox", name: "received_since", value: query.received_since, checked: true };
   const form = filters(
     [
-      field("Decision", select("decision", choices(DECISIONS), query.decision)),
-      field("Reason", select("reason", choices(REASONS), query.reason)),
-      field(
-        "Device",
-        h("input", {
-          type: "search",
-          name: "device_id",
-          value: query.device_id,
-          placeholder: "Its whole id",
-          ...DEVICE_ID,
-        }),
-      ),
+      field("Decision", select("decision", { "": "Any", ...namesOf(DECISIONS) }, query.decision)),
+      field("Reason", select("reason", { "": "Any", ...namesOf(REASONS) }, query.reason)),
+      deviceFilter(query),
+      addressFilter(query),
+      query.received_since && h("label.tick", h("input", enrolled), "Only since it was enrolled"),
     ],
     follow,
   );
-  const trouble = poll(signal, 1, async (stop) => !paused && (await feed.refresh(stop)) && draw());
+  const trouble = poll(signal, 1, refresh);
   let feed, rows, paused;
+
+  async function refresh(stop) {
+    try {
+      if (await feed.refresh(stop)) draw(list.offer);
+    } catch (error) {
+      list.show([], refusedFilter(error));
+      overview.hidden = true;
+    }
+  }
 
   function follow() {
     feed = new Feed(form.values());
+    list.show([], loading());
+    overview.classList.add("blank");
     setPaused(false);
   }
 
   function setPaused(value) {
     paused = value;
+    if (paused) trouble.pause();
+    else trouble.restart();
     if (!paused) rows = ROWS;
-    trouble.restart();
     pause.textContent = paused ? "Resume" : "Pause";
-    fill(status, h(`span.dot.${paused ? "plain" : "good"}`, paused ? "Paused" : "Live"));
   }
 
   async function showOlder({ currentTarget }) {
+    const asked = feed;
     setPaused(true);
     rows += OLDER_ROWS;
     try {
       if (rows > feed.events.length && feed.hasOlder) await feed.loadOlder(signal);
-      draw();
+      if (feed === asked) draw(list.show);
     } catch (error) {
       currentTarget.after(failure(error));
     }
   }
 
-  function draw() {
+  function draw(put) {
     const { events } = feed;
     overview.hidden = !events.length;
-    if (!events.length) return fill(list, nothing(Object.values(form.values()).some(Boolean)));
+    overview.classList.remove("blank");
+    if (!events.length) return put([], nothing(Object.values(form.values()).some(Boolean)));
     const codes = Object.keys(DECISIONS);
     const totals = codes.map((code) => events.filter(({ verdict }) => verdict.decision === code).length);
     fill(
@@ -92,21 +94,22 @@ export function verdictsPage({ query, signal }) {
         series: codes.indexOf(event.verdict.decision),
       })),
     );
-    const older = h("button.more", { onclick: showOlder, "data-key": "older" }, "Show older");
-    fill(
-      list,
+    const older = button("Show older", showOlder, "more");
+    older.dataset.key = "older";
+    put(
+      [events[0].id],
       table("Verdicts", VERDICT_COLUMNS, events.slice(0, rows)),
       (rows < events.length || feed.hasOlder) && older,
     );
   }
 
-  // Rows must not move from under someone who is tabbing through them.
+  // Rows must not move from under someone who is tabbing through them, or whose finger cannot hover.
   list.addEventListener("keyup", (event) => event.key === "Tab" && setPaused(true));
+  list.addEventListener("pointerdown", (event) => event.pointerType === "touch" && setPaused(true));
   follow();
   return [
-    heading("Verdicts", "Who was heard, newest first. Only Accepted authenticates.", status, pause),
+    heading("Verdicts", "Who was heard, newest first. Only Accepted authenticates.", trouble.status, pause),
     trouble,
-    starterNotice(signal),
     overview,
     card(null, form, list),
   ];
