@@ -42,7 +42,9 @@ def _best_of(known: Recogniser, candidates: Sequence[Candidate], claimed: str | 
     devices, scores = max(1, len(known.members)), [one["score"] for one in candidates]
     if not candidates or candidates[0]["device_id"] == claimed or scores[0] <= log(devices):
         return Sender(kind="stranger")  # the best of so many reaches about that score by chance
-    if scores[0] >= max([known.gallery.policy.threshold(devices), *(score + MARGIN for score in scores[1:])]):
+    # By Markov's inequality, at most the chosen share of strangers score this much as any device.
+    bar = log(devices / known.stranger_accept_rate)
+    if scores[0] >= max([bar, *(score + MARGIN for score in scores[1:])]):
         return Sender(kind="enrolled", device_id=candidates[0]["device_id"])
     return Sender(kind="unclear")
 
