@@ -1,6 +1,7 @@
 """The fleet, and one device."""
 
 import re
+from statistics import median_high
 
 from playwright.sync_api import expect
 
@@ -36,7 +37,8 @@ def test_the_fleet_shows_quality_look_alikes_and_history(api, page):
     area.click(position={"x": shares[0] * size["width"], "y": (1 - shares[1]) * size["height"]})
     expect(page.get_by_role("heading", level=1)).to_have_text("radio-0")
 
-    offset_hz = api.get("/events", params={"kind": "verdict"}).json()["events"][0]["verdict"]["bursts"][0]["cfo_hz"]
+    bursts = api.get("/events", params={"kind": "verdict"}).json()["events"][0]["verdict"]["bursts"]
+    offset_hz = median_high(burst["cfo_hz"] for burst in bursts)
     chart = page.get_by_role("img", name="Carrier offset over time")
     chart.locator(".u-over").hover()
     expect(chart).to_contain_text(f"Accepted · {offset_hz / 1e3:+.2f} kHz")

@@ -22,7 +22,7 @@ def test_a_row_names_a_culprit_and_never_a_bystander(api, page):
 
     def with_a_near_miss(route):
         """No simulated radio is sure to make one, so the newest verdict is turned into one."""
-        answer = route.fetch().json()
+        answer = api.get(route.request.url).json()
         answer["events"][0]["sender"] = {"kind": "near_miss", "device_id": "radio-0"}
         answer["events"][0]["verdict"]["evidence"] = {"hardware": -0.2, "carrier_offset": 0.1}
         route.fulfill(json=answer)
