@@ -132,4 +132,5 @@ def main() -> None:
     print_table(("simulated", ""), rows)
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -3,6 +3,7 @@
 The two take turns, so that a slow spell of the machine falls on both.
 """
 
+import argparse
 import time
 from contextlib import ExitStack
 from tempfile import TemporaryDirectory
@@ -13,7 +14,7 @@ from benchmarks.streams import processor_seconds
 from rffi.output import print_table
 from tests.service.harness import ServiceProcess
 
-FLEETS, LEARNING_HOURS, WATCHED_HOURS, SEED = (30, 300), 16, 4, 7101
+LEARNING_HOURS, WATCHED_HOURS, SEED = 16, 4, 7101
 MIDNIGHT_S = (time.time() // DAY_S - 60) * DAY_S
 
 
@@ -27,9 +28,12 @@ def spent_on(service: ServiceProcess, story: Story, hour: int) -> float:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--meters", type=int, default=300, help="of the larger fleet; 60 or more")
+    fleets = (largest := parser.parse_args().meters) // 10, largest
     with ExitStack() as stack:
         towns = []
-        for meters in FLEETS:
+        for meters in fleets:
             service, story = (
                 stack.enter_context(ServiceProcess(stack.enter_context(TemporaryDirectory()))),
                 Story(meters, 14, SEED),
@@ -42,7 +46,7 @@ def main() -> None:
     for stage, some in (("learning", hours[:LEARNING_HOURS]), ("watching", hours[LEARNING_HOURS:])):
         small_s, large_s = map(sum, zip(*some, strict=True))
         rows.append((stage, f"{small_s:.1f}", f"{large_s:.1f}", f"{large_s / small_s:.1f}"))
-    print_table(("processor seconds", *(f"{meters} meters" for meters in FLEETS), "ratio"), rows)
+    print_table(("processor seconds", *(f"{meters} meters" for meters in fleets), "ratio"), rows)
 
 
 if __name__ == "__main__":
