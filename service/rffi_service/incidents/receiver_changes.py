@@ -12,7 +12,7 @@ from rffi_matching.fingerprints import Fingerprints
 from rffi_matching.ranking import NOBODY
 from rffi_matching.templates import Context
 from rffi_matching.watch.cadence import SAME_PACKET_S
-from rffi_matching.watch.common_shift import FEWEST_PEERS, Shift, common_shift, without_shifts
+from rffi_matching.watch.common_shift import Shift, common_shift, peers_needed, without_shifts
 from rffi_matching.watch.other_radio import FEWEST_PACKETS, Finding, weigh
 from rffi_matching.watch.receiver_steps import LEAST_UNFAMILIAR_PPM, Step, Steps
 from rffi_matching.watch.receptions import Judge, Mask, template_of
@@ -84,7 +84,8 @@ class FleetWatch:
             weather = len(contexts) > 1 and len(found) == len(shifts) and all(elsewhere)
             for context, shift in {} if weather else found.items():
                 how = "fingerprint moved alike" if shift.values.any() else f"carrier offset is {shift.ppm:+.2f} ppm out"
-                self._report(context.receiver, first_s, last_s, f"every {how}")
+                if shift.harmful:
+                    self._report(context.receiver, first_s, last_s, f"every {how}")
         return found
 
     def _shift(self, context: Context, device_id: str, first_s: float, last_s: float) -> Shift | None:
@@ -96,12 +97,15 @@ class FleetWatch:
             comparable = checksum == self.known.model.checksum and context_of(parse_settings(settings)) == context
             if comparable and template_of(gallery, context, name) != NOBODY:
                 peers[name].append(fingerprint)
-        if len(peers) < FEWEST_PEERS:
+        if not peers or len(peers) < peers_needed(gallery.scorers[context]):
             return None
         rows = from_bytes([row for own in peers.values() for row in own])
         means = rows.means(np.repeat(np.arange(len(peers)), [len(own) for own in peers.values()]))
         templates = np.array([template_of(gallery, context, name) for name in peers])
-        return common_shift(gallery.scorers[context], means, templates)
+        changed = any(
+            context.receiver in one.receivers for one in live_incidents(self.connection, ["receiver_changed"])
+        )
+        return common_shift(gallery.scorers[context], means, templates, known_changed=changed)
 
     def _report(self, receiver: str, since_s: float, time_s: float, detail: str) -> None:
         now, since = (datetime.fromtimestamp(moment, UTC) for moment in (time_s, since_s))

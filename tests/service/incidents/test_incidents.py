@@ -108,10 +108,10 @@ def test_a_swapped_sdr_is_one_incident_and_a_cold_morning_none(street, by_hz):
 
 def test_a_receiver_that_distorts_every_device_alike_blames_none(street):
     def distorted(body):
-        """A fault of the amplifier's supply: the gain sags through each frame, and the phase with it."""
-        samples = np.frombuffer(body, np.int8).astype(np.float32).view(np.complex64)
-        sag = np.exp(-np.arange(len(samples)) / 150)
-        samples = samples * ((1 - 0.6 * sag) * np.exp(3j * sag) + 0.03 * np.exp(-np.arange(len(samples)) / 6000))
+        """Another filter, with a passband that is far from flat."""
+        samples = np.convolve(
+            np.frombuffer(body, np.int8).astype(np.float32).view(np.complex64), (0.8, 0, -0.4), "same"
+        )
         return samples.astype(np.complex64).view(np.float32).round().clip(-128, 127).astype(np.int8).tobytes()
 
     strong = np.array([TOWN.best_links_db(meter) > 8 for meter in METERS])
