@@ -43,7 +43,7 @@ def from_cache(work: Callable[[], None], same_work: Sequence[str]) -> None:
 
 
 def pack_loaded_code() -> None:
-    """numba keeps each kernel's LLVM module, 40 MB in all, in case a caller is compiled. Bitcode is a tenth of that.
+    """numba keeps each kernel's LLVM module, 40 MB in all, in case a caller is compiled. Bitcode is far smaller.
 
     This reads private fields of numba's. A version that lacks them keeps its modules.
     """

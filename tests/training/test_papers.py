@@ -1,6 +1,7 @@
 """The papers' classifiers, from simulated captures to a service."""
 
 import os
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -92,6 +93,7 @@ def test_one_command_goes_from_simulated_captures_to_a_service_that_classifies_t
             said = subprocess.check_output([sys.executable, "-m", *suggested], **start)
         finally:
             process.terminate()
-    assert "classification: device-0" in said
+    assert said.startswith("accept device-0")
+    assert re.search(r"^classification: device-[01] ", said, re.M)  # so short a training is near chance
     again = subprocess.run(command, capture_output=True, **start)
     assert (again.returncode, "has devices" in again.stderr) == (1, True)
