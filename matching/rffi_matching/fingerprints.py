@@ -143,7 +143,7 @@ def _weighted_means(values: Floats, errors: Floats, group: Ints) -> tuple[Floats
             known = total[column] > 0
             means[run, column] = means[run, column] / total[column] if known else 0.0
             spreads[run, column] = np.sqrt(spreads[run, column]) / total[column] if known else np.inf
-        first = stop
+        first = int(stop)
     return means, spreads
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from rffi_matching.fingerprints import Floats, Ints
 from rffi_matching.kernels import compiled
 from rffi_matching.offsets import JUMPED, RETUNED, Oscillators, drift_from, offset_score
-from rffi_matching.plda.ratios import Burst, Placed, expected_ratio, hardware_ratio, place_burst, score_of
+from rffi_matching.plda.ratios import Burst, Placed, hardware_ratio, place_burst, score_of
 from rffi_matching.plda.space import Space
 
 NOBODY = -1
@@ -78,7 +78,7 @@ def score_bursts(
     for index in range(count):
         cfo_hz, carrier_hz, snr_db = rows[index, 0], rows[index, 1], rows[index, 2]
         burst = place_burst(rows[index, 3 : 3 + values], rows[index, 3 + values :], space)
-        place = asked.shape[1]
+        place, scores.expected[index] = asked.shape[1], burst.expected
         for at in range(place):
             listed[index, at] = asked[index, at]
         if search:
@@ -86,7 +86,6 @@ def score_bursts(
                 if not (asked[index] == likely).any():
                     listed[index, place] = likely
                     place += 1
-            scores.expected[index] = expected_ratio(burst, space)
         tried, flawless = 0, -np.inf
         for at in range(place):
             template = listed[index, at]

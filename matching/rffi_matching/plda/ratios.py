@@ -33,6 +33,7 @@ class Burst(NamedTuple):
     point: Floats  # [axis], on as many as it has values for
     covariance: Floats  # about its radio's true fingerprint
     other: Floats  # [without frame, with]: its log density as any stranger of the fleet
+    expected: float  # about the ratio of a device's own burst when it is this noisy: the information that it holds
 
 
 @compiled
@@ -43,32 +44,41 @@ def _project(values: Floats, errors: Floats, onto: Projection, point: Floats, co
 
 
 @compiled
-def _factor(matrix: Floats, added: Floats) -> Floats:
-    """The Cholesky factor of their sum, over as many axes as `matrix` has."""
+def _factors(matrix: Floats, one: Floats, other: Floats) -> Floats:
+    """[3, size, size]: the Cholesky factors of `matrix`, and of its sum with each of the others.
+
+    Their diagonals are inverted. Three take little longer than one, since the processor overlaps them.
+    """
     size = len(matrix)
-    lower = np.empty((size, size))
+    lower = np.empty((3, size, size))
     for i in range(size):
         for j in range(i + 1):
-            total = matrix[i, j] + added[i, j]
+            a, b, c = matrix[i, j], matrix[i, j] + one[i, j], matrix[i, j] + other[i, j]
             for k in range(j):
-                total -= lower[i, k] * lower[j, k]
-            lower[i, j] = np.sqrt(total) if i == j else total / lower[j, j]
+                a -= lower[0, i, k] * lower[0, j, k]
+                b -= lower[1, i, k] * lower[1, j, k]
+                c -= lower[2, i, k] * lower[2, j, k]
+            if i == j:
+                a, b, c = 1 / np.sqrt(a), 1 / np.sqrt(b), 1 / np.sqrt(c)
+            else:
+                a, b, c = a * lower[0, j, j], b * lower[1, j, j], c * lower[2, j, j]
+            lower[0, i, j], lower[1, i, j], lower[2, i, j] = a, b, c
     return lower
 
 
 @compiled
 def _student(lower: Floats, difference: Floats, freedom: float) -> float:
-    """The log density, less its constant, over as many axes as `difference` has."""
-    size, distance, volume = len(difference), 0.0, 1.0
+    """The log density, less its constant, over as many axes as `difference` has. lower: one of `_factors`."""
+    size, distance, height = len(difference), 0.0, 1.0
     white = np.empty(size)
     for i in range(size):
         total = difference[i]
         for k in range(i):
             total -= lower[i, k] * white[k]
-        white[i] = total / lower[i, i]
+        white[i] = total * lower[i, i]
         distance += white[i] * white[i]
-        volume *= lower[i, i]
-    return -np.log(volume) - (freedom + size) / 2 * np.log1p(distance / freedom)
+        height *= lower[i, i]
+    return np.log(height) - (freedom + size) / 2 * np.log1p(distance / freedom)
 
 
 @compiled
@@ -79,14 +89,16 @@ def place_burst(values: Floats, errors: Floats, space: Space) -> Burst:
     _project(values[:split], errors[:split], space.preamble, point[:first], covariance[:first, :first])
     if size > first:
         _project(values[split:], errors[split:], space.frame, point[first:], covariance[first:, first:])
-    lower, other = _factor(covariance, space.device), np.empty(2)
+    factors, other = _factors(covariance + space.day[:size, :size], space.device - space.day, space.alike), np.empty(2)
+    own, lower, alike = factors[0], factors[1], factors[2]
     for framed in range(2):
         known = point if framed else point[:first]
         other[framed] = np.logaddexp(
             space.log_other[framed] + _student(lower, known, space.stranger_freedom),
             space.log_outlandish[framed] + _student(lower, known, OUTLANDISH_FREEDOM),
         )
-    return Burst(point, covariance, other)
+    expected = _student(own, np.zeros(size), 1.0) - _student(alike, np.zeros(size), 1.0)
+    return Burst(point, covariance, other, expected)
 
 
 @compiled
@@ -99,7 +111,8 @@ def hardware_ratio(burst: Burst, template: int, axes: int, placed: Placed, space
         for j in range(i + 1):
             own = placed.day_share[template] * space.day[i, j] + noisiness[i] * noisiness[j] * space.noise[i, j]
             within[i, j] = burst.covariance[i, j] + own
-    usual, unusual = _factor(within, np.zeros((size, size))), _factor(within, space.unusual)
+    factors = _factors(within, space.unusual, space.alike)
+    usual, unusual = factors[0], factors[1]
     points = placed.points[placed.firsts[template] : placed.firsts[template + 1]]
     same = -np.inf
     for at in range(len(points)):
@@ -108,7 +121,7 @@ def hardware_ratio(burst: Burst, template: int, axes: int, placed: Placed, space
         share = 0.0 if len(points) == 1 else np.log(0.5 / (len(points) - 1 if at else 1))
         same = np.logaddexp(same, share + space.log_usual[framed] + _student(usual, difference, space.freedom))
         same = np.logaddexp(same, share + space.log_unusual[framed] + _student(unusual, difference, space.freedom))
-    alike = _student(_factor(within, space.alike), burst.point[:size] - points[0, :size], space.stranger_freedom)
+    alike = _student(factors[2], burst.point[:size] - points[0, :size], space.stranger_freedom)
     return same - np.logaddexp(burst.other[framed], space.log_alike[framed] + alike)
 
 
@@ -123,11 +136,3 @@ def calibrated(ratio: Any, slope: Any, bias: Any, slope_against: float, knee_aga
 def score_of(ratio: float, template: int, placed: Placed) -> float:
     slope, bias = placed.lines[template]
     return calibrated(ratio, slope, bias, placed.slope_against, placed.knee_against)
-
-
-@compiled
-def expected_ratio(burst: Burst, space: Space) -> float:
-    """About what a device's own burst's ratio is when it is this noisy: the information that it holds."""
-    own, other = _factor(burst.covariance, space.day), _factor(burst.covariance, space.day + space.alike)
-    nothing = np.zeros(len(own))
-    return _student(own, nothing, 1.0) - _student(other, nothing, 1.0)
