@@ -78,6 +78,11 @@ def test_the_spoofer_is_a_link_to_its_own_row_and_its_address_finds_it_on_each_p
         expect(found.first).to_contain_text(text)
 
 
+def test_a_far_receiver_does_not_mark_a_learned_device_down(page):
+    sign_in(page, "fleet")
+    expect(rows(page, "Devices").locator("[data-title=Enrolment] .badge")).to_have_text(["Good"] * 6)
+
+
 def test_nothing_is_off_the_screen_of_a_phone(page):
     page.set_viewport_size(PHONE)
     sign_in(page)

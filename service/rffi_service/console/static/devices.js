@@ -9,6 +9,13 @@ const NO_TEMPLATE = { pending: true, bursts: 0 };
 /** An address is found however it is spelled: E8-DE-27-90-6E-42, e8de.2790.6e42 or 0x26011F3A. */
 const hexDigits = (text) => text.replace(/^0x|[:.\- ]/g, "");
 
+/** One good receiver is enough, but each protocol and setting needs its own. */
+function weakestLink(templates) {
+  const worstFirst = (some) => some.toSorted((a, b) => quality(a).rank - quality(b).rank || a.snr_db - b.snr_db);
+  const families = Map.groupBy(templates, ({ protocol, setting }) => `${protocol} ${setting}`);
+  return worstFirst([...families.values()].map((own) => worstFirst(own).at(-1)))[0] ?? NO_TEMPLATE;
+}
+
 export async function loadDevices(signal) {
   const devices = [];
   for (let after = ""; after !== null;) {
@@ -27,7 +34,7 @@ export async function loadDevices(signal) {
       digits: device.addresses.map(hexDigits).join(" "),
       seen: Date.parse(device.last_seen) || 0,
       protocols: [...new Set(device.templates.map((template) => protocol(template.protocol)))].join(", "),
-      worst: device.templates.toSorted((a, b) => quality(a).rank - quality(b).rank)[0] ?? NO_TEMPLATE,
+      worst: weakestLink(device.templates),
     });
   });
 }

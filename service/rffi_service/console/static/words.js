@@ -95,6 +95,13 @@ const WEAK_DB = 15;
 
 /** A rule of thumb for one template; `rank` sorts the worst first. */
 export function quality({ pending, snr_db, days }) {
+  if (pending && snr_db < WEAK_DB)
+    return {
+      rank: 0,
+      name: "Too weak",
+      tone: "bad",
+      advice: "Enrol more, or from closer, before it can be accepted here.",
+    };
   if (pending) return { rank: 0, name: "Too few bursts", tone: "bad", advice: "Enrol more before it can be accepted." };
   if (snr_db < WEAK_DB) return { rank: 1, name: "Weak signal", tone: "unsure", advice: "Enrol it again from closer." };
   if (days < 2) return { rank: 2, name: "Single day", tone: "plain", advice: "A second day shows how it varies." };
