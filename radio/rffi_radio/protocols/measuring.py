@@ -55,7 +55,8 @@ def measure_preambles(
         baseband = receiver.baseband(packet)
         # A packet's second burst is not measured, but the first one's frame stops there.
         founds = list(islice(receiver.find(baseband), packet_samples and 1 + fitted))
-        for after, found in enumerate(founds[:1] if packet_samples else founds, 1):
+        measured = []
+        for found in founds[:1] if packet_samples else founds:
             (values, snr_db), start = measure(receiver, baseband, found), round(found.start)
             heard = packet[max(0, start) : start + int(found.measured)]
             burst = Burst(
@@ -68,8 +69,13 @@ def measure_preambles(
             )
             if not burst.fault:
                 burst = burst._replace(damaged=LOST_SAMPLES if any_spoiled(heard) else receiver.damage(baseband, found))
-            own = packet[: ceil(founds[after].start)] if after < len(founds) else packet
-            yield Measured(burst, values, own, baseband, found)
+            measured.append(Measured(burst, values, packet, baseband, found))
+        stops = [found.start for found in founds[1:]]
+        for index, one in enumerate(measured[1:]):
+            if one.burst.damaged:  # it may have lost its start, and so be heard only from later on
+                stops[index] += one.found.measured / 2
+        for one, stop in zip(measured, [*stops, len(packet)], strict=False):
+            yield one._replace(samples=packet[: ceil(stop)])
 
 
 def fit_frame(receiver: Receiver, one: Measured) -> FrameFit:

@@ -59,13 +59,13 @@ class Retuner:
         return rotate(samples, -tuning / self._per_chip), origin * self._per_chip - first
 
     def _best_tunings(self, baseband: Samples, apparent: int) -> list[float]:
-        """The two that hear most of the run's chirps: a fade can put the wrong one first."""
+        """The three that hear most of the run's chirps: a fade can put wrong ones first."""
         count, energies = (RUN - 1) * self._size, []
         for tuning in self._tunings:
             samples, first = self._tuned(baseband, apparent, count, tuning)
             chips = rotate(interpolate(samples, self._narrow, first, self._per_chip, count), tuning)
             energies.append(_first_look(chips, self._size, 0.0)[0])
-        return [self._tunings[index] for index in np.argsort(energies)[:-3:-1]]
+        return [self._tunings[index] for index in np.argsort(energies)[:-4:-1]]
 
     def _timings(self, baseband: Samples, origin: int, stop: int, tuning: float, stretch: float) -> list[Timing]:
         (samples, first), step = self._tuned(baseband, origin, stop - origin, tuning), self._per_chip * (1 + stretch)
@@ -101,12 +101,17 @@ class Retuner:
             return timing
         origin, stop = max(0, first_window - _BEFORE) * size, min(len(chips), (end_window + _AFTER) * size)
         # A wrong clock can put a timing one chip and one bin out, which explains the up-chirps as well.
-        timing = timing if abs(tunings[0]) < 0.5 else None  # the first search heard only the edge of it
+        if (
+            timing
+            and abs(tunings[0]) >= 0.5
+            and _first_look(chips, size, timing.start - timing.cfo_bins)[1] > BLOCKS / 3
+        ):
+            timing = None  # the first search heard only the edge of it
         best, most = timing, (1 / BETTER if stretch else BETTER) * self._explained(baseband, timing) if timing else 0.0
         for tuning in tunings:
             for again in self._timings(baseband, origin, stop, tuning, stretch):
                 apart = (again.start - again.cfo_bins - apparent + size / 2) % size - size / 2
-                same_run = abs(apart) < size / BLOCKS and again.start < end_window * size
+                same_run = abs(apart) < size / BLOCKS and again.start < (end_window - 3) * size
                 if same_run and (explained := self._explained(baseband, again)) > most:
                     best, most = again, BETTER * explained
         if timing and best and abs(best.start - timing.start) < 0.1 and abs(best.cfo_bins) < 0.24 * size:

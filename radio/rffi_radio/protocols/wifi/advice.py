@@ -27,11 +27,10 @@ def _measured_rate_hz(samples: Samples, settings: RadioSettings) -> float | None
 def alternatives(samples: Samples, settings: RadioSettings) -> Iterator[Alternative]:
     """Nothing in the samples tells a narrower channel from a faster recording."""
     for slower in (2, 4):
-        rate_hz = slower * settings.sample_rate
+        faster_hz = slower * settings.sample_rate
         kind = f"It is a {20 // slower} MHz channel (802.11p), which is not supported"
-        yield Alternative(
-            f"{kind}; or else the sample rate is wrong: pass {rate_flag(rate_hz)}.", {"sample_rate": rate_hz}
-        )
+        advice = f"{kind}; or else the sample rate is wrong: pass {rate_flag(faster_hz)}."
+        yield Alternative(advice, {"sample_rate": faster_hz})
     if rate_hz := _measured_rate_hz(samples, settings):
         doubt = WORST_CLOCK + abs(rate_hz / settings.sample_rate - 1) / 50  # a large error is measured less exactly
         if all(abs(rate_hz / usual_hz - 1) > doubt for usual_hz in settings.descriptor.usual_sample_rates_hz):
