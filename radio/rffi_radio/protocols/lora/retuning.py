@@ -13,7 +13,7 @@ from rffi_radio.dsp.arrays import Floats, Samples, compiled
 from rffi_radio.dsp.resampling import cut, interpolate
 from rffi_radio.dsp.rotation import correlate, cycles_of, power_of, rotate
 from rffi_radio.protocols.lora.chirps import down_chirp
-from rffi_radio.protocols.lora.preambles import find_preambles
+from rffi_radio.protocols.lora.preambles import USUAL_DOWN, find_preambles
 from rffi_radio.protocols.lora.runs import RUN
 from rffi_radio.protocols.lora.timing import BLOCKS, Timing, dechirped_blocks
 from rffi_radio.settings import RadioSettings
@@ -112,7 +112,9 @@ class Retuner:
             for again in self._timings(baseband, origin, stop, tuning, stretch):
                 apart = (again.start - again.cfo_bins - apparent + size / 2) % size - size / 2
                 same_run = abs(apart) < size / BLOCKS and again.start < (end_window - 3) * size
-                if same_run and (explained := self._explained(baseband, again)) > most:
+                # In a deep fade, half a symbol out can explain more. The down-chirps' usual place then decides.
+                misplaced = timing and timing.first_down == USUAL_DOWN and abs(again.first_down - USUAL_DOWN) == 1
+                if same_run and not misplaced and (explained := self._explained(baseband, again)) > most:
                     best, most = again, BETTER * explained
         if timing and best and abs(best.start - timing.start) < 0.1 and abs(best.cfo_bins) < 0.24 * size:
             return timing if len(timing.symbols) >= len(best.symbols) else best
