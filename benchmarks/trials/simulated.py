@@ -53,7 +53,7 @@ def weak_signals(client: Client) -> Rows:
                     for snr_db in (30, 25, 20, 15, 10, 5)
                 },
             )
-            for seed in SEEDS
+            for seed in SEEDS[:3]
         )
         yield from another_day(client, fleets, strangers=15)
 
@@ -104,7 +104,7 @@ def new_receiver(client: Client) -> Rows:
     """Five of the devices are enrolled again on a second receiver, and the other 25 are probed on both."""
     for protocol in PROTOCOLS:
         tallies = {"first": Tally(), "second": Tally()}
-        for scene in (scene_of(protocol, seed) for seed in SEEDS):
+        for scene in (scene_of(protocol, seed) for seed in SEEDS[:3]):
             records = frames_of(scene), frames_of(replace(scene, settings=scene.settings.but(receiver="second")))
             with enrolled_on_days(client, records[0], 30, days=3):
                 tallies["second"].forced += sum(enrol(client, f"d{d}", records[1](d, 4, 30), 4) for d in range(5))

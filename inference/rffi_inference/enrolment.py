@@ -9,7 +9,6 @@ from typing import NamedTuple
 import numpy as np
 
 from rffi_inference.model import Model, context_of
-from rffi_inference.pipeline import find_bursts
 from rffi_inference.setting_pairs import load_pairs
 from rffi_matching.enrolment import selection
 from rffi_matching.enrolment.admission import EnrolmentConflict, check_not_anothers, check_not_refused, check_same_radio
@@ -77,13 +76,13 @@ def copy_finder(model: Model, setting: str) -> CopyFinder:
     return CopyFinder(model.calibration.of(setting))
 
 
-def group_capture(model: Model, body: Buffer, settings: RadioSettings) -> tuple[Bursts, Ints]:
-    """Return a capture's bursts and each one's transmitter, numbered as `pick_bursts` numbers them."""
-    bursts, setting = find_bursts(model, body, settings), context_of(settings).setting
+def group_capture(model: Model, bursts: Bursts, settings: RadioSettings) -> Ints:
+    """Return the transmitter of each of a capture's bursts, numbered as `pick_bursts` numbers them."""
+    setting = context_of(settings).setting
     usable, groups = bursts.usable(), np.full(len(bursts), STRAY)
     fingerprints = model.fingerprint(bursts, settings)[usable]
     groups[usable], _ = selection.group_capture(model.calibration.of(setting), fingerprints)
-    return bursts, groups
+    return groups
 
 
 def pick_bursts(

@@ -11,10 +11,9 @@ from rffi_inference.model import Model
 from rffi_inference.pipeline import Question, find_bursts, is_short
 from rffi_radio.bursts import Bursts
 from rffi_radio.files.times import Timeline
-from rffi_radio.protocols.window import Window
 from rffi_radio.samples import Buffer, bytes_per_sample, decode
 from rffi_radio.settings import RadioSettings
-from rffi_radio.streams.claims import Claim, read_claims
+from rffi_radio.streams.claims import Claim
 from rffi_radio.streams.scanning import Scanner
 
 MOST_PREAMBLE_BYTES = 16 << 20  # that one question keeps of a stream; its later bursts have none
@@ -117,8 +116,5 @@ class GroupingReader(Reader):
     def feed(self, step: Step, model: Model) -> None:
         (body,), settings = step.chunks, self.asking.settings
         check_body(body, settings, self.asking.most)
-        bursts, groups = group_capture(model, body, settings)
-        self._keep_from(body, bursts)
-        self._groups = groups.tolist()
-        if self.asking.decode:
-            self._decoded = list(read_claims(Window(settings, body, 0), bursts))
+        super().feed(step, model)
+        self._groups = group_capture(model, Bursts.join(self._parts), settings).tolist()

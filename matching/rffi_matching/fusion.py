@@ -41,6 +41,10 @@ def _doubt(gallery: Gallery, context: Context, fingerprints: Fingerprints, devic
         if own.hardware < (MISMATCH if evidence.weak else least):
             return "mixed_transmitters"
         hardware.append(own.hardware)
+    # A score allows for a fade that spoils a device's whole day. These bursts share their day, so none has that excuse.
+    ratios = scorer.score(fingerprints, np.full((len(fingerprints), 1), device)).ratio
+    if ratios.min() < min(MISMATCH, -log(len(fingerprints))):
+        return "mixed_transmitters"
     parts = Fingerprints.join(part.mean() for part in _standing_alone(fingerprints, int(np.argmax(hardware))))
     for evidence in scorer.weigh(parts, device):
         own = evidence.about(device_id)

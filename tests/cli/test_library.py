@@ -11,6 +11,7 @@ from nbclient import NotebookClient
 
 import rffi
 from rffi import sources
+from rffi_radio.samples import encode
 from rffi_radio.simulator.dataset import write_recording
 from rffi_radio.simulator.scene import usual_scene
 
@@ -122,3 +123,15 @@ def test_the_notebook_runs_and_draws_each_stage(tmp_path):
     _, *stages = ([output.get("data", {}) for output in cell.outputs] for cell in notebook.cells if "outputs" in cell)
     assert [any("image/png" in data for data in outputs) for outputs in stages] == [True] * 7
     assert any("'device_id': 'device-2'" in data.get("text/plain", "") for data in stages[-1])
+
+
+def test_grouping_reads_the_addresses_after_a_lost_byte():
+    scene = usual_scene("lora")
+    sent = scene.record(0, 0, 6, scene.address(0))
+    spaced = np.pad(sent.samples, ((0, 0), (8000, 0))) + 0.003 * np.random.default_rng(0).standard_normal(
+        (6, 2 * (8000 + sent.samples.shape[1]))
+    ).view(complex)
+    data, lost = encode(spaced, "cu8"), 2 * (2 * spaced.shape[1] + 2000)
+    settings = {"protocol": "lora", "sample_rate": 1e6, "datatype": "cu8"}
+    verdicts = rffi.Identifier().scan(data[:lost] + data[lost + 1 :] + b"\x80", group=True, decode=True, **settings)
+    assert [verdict["claimed_address"] for verdict in verdicts] == [scene.address(0)] * 6

@@ -99,6 +99,14 @@ def test_one_foreign_burst_spoils_a_fused_verdict(intruder):
     assert match_together(gallery(), HERE, joined([bursts(4), intruder]), "nobody").reason == "claim_mismatch"
 
 
+def test_a_long_body_hides_no_stranger_when_scores_against_are_flattened():
+    weights = CALIBRATION.weights.model_copy(update={"knee_against": 0.5})
+    enrolled, own = Gallery(CALIBRATION.model_copy(update={"weights": weights}), [template(4)]), bursts(4, 1, 200, 18)
+    assert match_together(enrolled, HERE, own, "d4").device_id == "d4"
+    bodies = [joined([own, bursts(forger, count=1, snr_db=18, ppm=12)]) for forger in range(100, 140)]
+    assert accepted([match_together(enrolled, HERE, body, "d4") for body in bodies]) <= 0.05
+
+
 @pytest.mark.parametrize("devices", [1, 2, 30])
 @pytest.mark.parametrize("snr_db", [25, 15, 10, 5, 0])
 def test_a_forger_on_the_right_offset_gains_nothing_from_a_weak_signal(devices, snr_db):

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from rffi_inference.burst_limit import check_body, check_packet_count
 from rffi_inference.enrolment import group_capture
 from rffi_inference.model import Model
+from rffi_inference.pipeline import find_bursts
 from rffi_radio.bursts import Damage, Fault
 from rffi_radio.checks.errors import RadioError
 from rffi_radio.diagnosis.advice import explain
@@ -75,7 +76,8 @@ def _inspect(model: Model, body: Buffer, settings: RadioSettings, options: Inspe
     check_body(body, settings, most)
     capture = _as_capture(body, settings)
     picture = _draw(capture, options)
-    bursts, groups = group_capture(model, body, settings)
+    bursts = find_bursts(model, body, settings)
+    groups = group_capture(model, bursts, settings)
     found = [
         FoundBurst(
             start_sample=round(row.start_sample),
