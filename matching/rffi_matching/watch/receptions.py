@@ -40,12 +40,12 @@ class Receptions(NamedTuple):
         return np.bincount(self.packet, self.hardware, len(self.passed_over)).astype(float)
 
 
-def template_of(gallery: Gallery, context: Context, device_id: str) -> int:
+def template_of(gallery: Gallery, context: Context, device_id: str, fewest: int = ENOUGH_BURSTS) -> int:
     """The device's place in that context's scorer, or NOBODY if too little is known of it there."""
     scorer = gallery.scorers.get(context)
     if scorer is None or (index := scorer.index.get(device_id)) is None:
         return NOBODY
-    return index if scorer.templates[index].bursts >= ENOUGH_BURSTS else NOBODY
+    return index if scorer.templates[index].bursts >= fewest else NOBODY
 
 
 def score_unit(scorer: Scorer) -> float:
@@ -63,10 +63,11 @@ class Judge(NamedTuple):
 
     gallery: Gallery
     device_id: str
+    fewest: int = ENOUGH_BURSTS  # of a template that is compared with
 
     def each(self, context: Context, fingerprints: Fingerprints) -> tuple[Floats, Floats]:
         """Return each one's hardware score and its drift in ppm; zeros if the device has no template there."""
-        if (template := template_of(self.gallery, context, self.device_id)) == NOBODY:
+        if (template := template_of(self.gallery, context, self.device_id, self.fewest)) == NOBODY:
             return np.zeros(len(fingerprints)), np.zeros(len(fingerprints))
         hardware, drift_ppm = score_against(self.gallery.scorers[context], fingerprints, [template] * len(fingerprints))
         return hardware, drift_ppm

@@ -25,7 +25,8 @@ FEWEST_TO_COMPARE = 4  # bursts of a template that serves only to compare the tw
 
 class Sorted(NamedTuple):
     minority: int  # how many packets are a second radio's; 0 if there is none
-    sound: Mask  # [reception]: neither a stray, nor on a receiver that heard too few
+    usual: Mask  # [reception]: not a stray
+    sound: Mask  # [reception]: neither that, nor on a receiver that heard too few
 
 
 def sort_out(calibration: Calibration, fleet: Mapping[str, Receptions]) -> dict[str, Sorted]:
@@ -37,12 +38,14 @@ def sort_out(calibration: Calibration, fleet: Mapping[str, Receptions]) -> dict[
     larger = _gallery(calibration, fleet, {name: ~part for name, part in smaller.items()})
     found = {}
     for name, heard in scored.items():
-        parts = [(Judge(larger, name), smaller[name]), (Judge(whole, name), heard.packet_scores() < 0)]
+        # Two radios may make up a template's worth between them, though neither has sent one.
+        fewest = min(ENOUGH_BURSTS, int(np.bincount(heard.context, ~smaller[name][heard.packet]).max()))
+        parts = [(Judge(larger, name, fewest), smaller[name]), (Judge(whole, name), heard.packet_scores() < 0)]
         others = [int(part.sum()) for judge, part in parts if _is_another_radio(judge, heard, part)]
         usual = (heard.packet_scores() > AGAINST)[heard.packet] & (np.abs(heard.drift_ppm) < 2 * FAR_PPM)
         enough = np.bincount(heard.context, usual) >= ENOUGH_BURSTS
         found[name] = Sorted(
-            max([*others, *_across_a_gap(calibration, heard)], default=0), usual & enough[heard.context]
+            max([*others, *_across_a_gap(calibration, heard)], default=0), usual, usual & enough[heard.context]
         )
     return found
 

@@ -10,8 +10,9 @@ import numpy as np
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, select, update
 
 from rffi_inference.enrolment import Enrolment, StoredBurst, refingerprint
-from rffi_inference.model import Model
+from rffi_inference.model import Model, context_of
 from rffi_matching.fingerprints import Fingerprints
+from rffi_matching.templates import Context
 from rffi_radio.settings import RadioSettings
 from rffi_service.config import MEGABYTE
 from rffi_service.database.enrolments import add_enrolment, parse_settings
@@ -74,6 +75,13 @@ def read_kept(connection: Connection, model: Model, *conditions: ColumnElement[b
         if len(prints):
             kept.append(Kept(row.burst_id, row.device_id, row.address, settings, row.captured, prints, stale))
     return kept
+
+
+def by_context(bursts: Iterable[Kept]) -> dict[Context, list[Kept]]:
+    grouped = defaultdict(list)
+    for one in bursts:
+        grouped[context_of(one.settings)].append(one)
+    return grouped
 
 
 def store_fingerprints(connection: Connection, model: Model, bursts: Iterable[Kept]) -> None:

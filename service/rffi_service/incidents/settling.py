@@ -1,20 +1,14 @@
 """The end of a learning period: enrol each listed device whose frames came from one radio, and flag the rest."""
 
 import time
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import compress
 from typing import NamedTuple
 
-import numpy as np
 from sqlalchemy import Connection, delete, select, update
 
-from rffi_inference.enrolment import Enrolment, EnrolmentConflict, check_identity
-from rffi_inference.model import context_of
-from rffi_matching.fingerprints import Fingerprints
+from rffi_inference.enrolment import EnrolmentConflict
 from rffi_matching.templates import ENOUGH_BURSTS
-from rffi_matching.watch.cadence import SAME_PACKET_S
-from rffi_matching.watch.receptions import Receptions
 from rffi_matching.watch.two_radios import Sorted, sort_out
 from rffi_service.database.addresses import MOST_ADDRESSES, read_addresses
 from rffi_service.database.devices import DeviceChange, change_device, get_device
@@ -28,6 +22,7 @@ from rffi_service.database.learning import LearnerState, end_period, stop_listen
 from rffi_service.database.tables import addresses
 from rffi_service.database.watch_tables import heard, learners, learning
 from rffi_service.incidents.listening import is_over
+from rffi_service.incidents.vouching import unscored, vouched
 from rffi_service.state.recogniser import Recogniser
 
 LEASE_S = 30.0  # after which another worker takes the job over, as from one that was killed
@@ -78,25 +73,11 @@ def _decide(connection: Connection, recognisers: Mapping[str, Recogniser], names
     outcomes = dict.fromkeys(names, Outcome("unheard", "no frame from its addresses could be used"))
     for known in recognisers.values():
         held = {name: own for name in names if (own := read_kept(connection, known.model, heard.c.learner == name))}
-        found = sort_out(known.model.calibration, {name: _unscored(own) for name, own in held.items()})
+        found = sort_out(known.model.calibration, {name: unscored(own) for name, own in held.items()})
         for name, own in held.items():
             if outcomes[name].state in ("unheard", "too_few"):
                 outcomes[name] = _outcome(connection, known, name, own, found[name])
     return outcomes
-
-
-def _unscored(bursts: Sequence[Kept]) -> Receptions:
-    contexts = [context_of(one.settings) for one in bursts]
-    known, packets, start_s, reported = sorted(set(contexts)), [], -np.inf, set[str]()
-    for one in bursts:
-        if new := one.captured - start_s > SAME_PACKET_S or one.settings.receiver in reported:
-            start_s, reported = one.captured, set()
-        reported.add(one.settings.receiver)
-        packets.append(new)
-    packet, unscored = np.cumsum(packets) - 1, np.zeros(len(bursts))
-    places, prints = np.array([known.index(one) for one in contexts]), Fingerprints.join(b.fingerprint for b in bursts)
-    times_s = np.array([one.captured for one in bursts])[packets]
-    return Receptions(packet, places, known, prints, unscored, unscored, np.zeros(len(times_s), int), times_s)
 
 
 def _outcome(connection: Connection, known: Recogniser, device_id: str, bursts: list[Kept], found: Sorted) -> Outcome:
@@ -106,16 +87,9 @@ def _outcome(connection: Connection, known: Recogniser, device_id: str, bursts: 
         return Outcome("flagged", "it has an incident about another radio, which must be resolved first")
     if not (sound := list(compress(bursts, found.sound))):
         return Outcome("too_few", f"no receiver heard the {ENOUGH_BURSTS} usable frames that a template needs")
-    strength = Counter[object]()
-    for one in sound:
-        strength[context_of(one.settings)] += float(1 / one.fingerprint.noise_power[0])  # type: ignore[assignment]
-    best = [one for one in sound if context_of(one.settings) == strength.most_common(1)[0][0]]
-    clearest = Enrolment([], Fingerprints.join(one.fingerprint for one in best), best[0].settings, {})
     try:
         # The inventory vouches that it is a device of its own, since a large fleet always has some look-alikes.
-        check_identity(
-            known.model, known.gallery, device_id, clearest, same_radio=device_id in known.members, force=True
-        )
+        sound = vouched(known, device_id, sound, same_radio=device_id in known.members, force=True)
     except EnrolmentConflict as conflict:
         return Outcome("flagged", str(conflict).partition(":")[0])
     return Outcome("enrolled", None, known.model.protocol, sound)

@@ -1,6 +1,5 @@
 """Transmitters that no enrolment knows, from their stored bursts. They are grouped afresh for each request."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -10,15 +9,13 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool
 from sqlalchemy import Connection
 
 from rffi_inference.admission import Admission
-from rffi_inference.model import context_of
 from rffi_matching.decisions import AGAINST, Candidate
 from rffi_matching.fingerprints import Fingerprints
 from rffi_matching.grouping import group_bursts
-from rffi_matching.templates import Context
 from rffi_radio.checks.validation import NAME_PATTERN
 from rffi_service.database.enrolments import device_exists, read_enrolments
 from rffi_service.database.events import Actor, read_mark
-from rffi_service.database.heard import Kept, as_enrolment, change_bursts, enrol_kept, read_kept
+from rffi_service.database.heard import Kept, as_enrolment, by_context, change_bursts, enrol_kept, read_kept
 from rffi_service.database.watch_tables import heard
 from rffi_service.reporting.errors import NotFound
 from rffi_service.state.recogniser import Recogniser
@@ -60,7 +57,7 @@ def read_strangers(connection: Connection, known: Recogniser) -> list[Kept]:
 def resembling(connection: Connection, known: Recogniser, device_id: str) -> list[int]:
     """The strangers' bursts that may be this device's, as those from before it was enrolled are."""
     found: list[int] = []
-    for context, bursts in _by_context(read_strangers(connection, known) if device_id in known.members else []).items():
+    for context, bursts in by_context(read_strangers(connection, known) if device_id in known.members else []).items():
         matches = known.gallery.match(context, Fingerprints.join(one.fingerprint for one in bursts))
         for one, match in zip(bursts, matches, strict=True):
             if any(first["device_id"] == device_id and first["score"] > AGAINST for first in match.candidates[:1]):
@@ -68,16 +65,9 @@ def resembling(connection: Connection, known: Recogniser, device_id: str) -> lis
     return found
 
 
-def _by_context(stored: Sequence[Kept]) -> dict[Context, list[Kept]]:
-    by_context = defaultdict(list)
-    for one in stored:
-        by_context[context_of(one.settings)].append(one)
-    return by_context
-
-
 def recurring_strangers(known: Recogniser, stored: Sequence[Kept]) -> Iterator[Group]:
     """Group the bursts by transmitter, leaving out strays and any that the gallery knows, or has since come to."""
-    for context, bursts in _by_context(stored).items():
+    for context, bursts in by_context(stored).items():
         prints = Fingerprints.join(one.fingerprint for one in bursts)
         matches = known.gallery.match(context, prints)
         still = np.flatnonzero([match.reason == "unknown_transmitter" for match in matches])

@@ -1,25 +1,26 @@
 """What an operator can say of an incident, and what follows from it."""
 
-from collections import defaultdict
 from collections.abc import Mapping
+from itertools import compress
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, model_validator
 from sqlalchemy import Connection, insert, select
 
 from rffi_inference.admission import Admission
-from rffi_inference.enrolment import check_identity
-from rffi_inference.model import context_of
+from rffi_inference.enrolment import EnrolmentConflict
 from rffi_matching.templates import ENOUGH_BURSTS
+from rffi_matching.watch.two_radios import sort_out
 from rffi_service.database.devices import get_device
 from rffi_service.database.enrolments import read_enrolments, retire
 from rffi_service.database.events import Actor, read_mark, record_change, record_event
-from rffi_service.database.heard import as_enrolment, enrol_kept, read_kept
+from rffi_service.database.heard import Kept, as_enrolment, enrol_kept, read_kept
 from rffi_service.database.incident_records import OTHER_RADIO, Incident, State
 from rffi_service.database.incidents import forget_track, get_incident, live_incidents, save_incident
 from rffi_service.database.undoing import reinstate_enrolments, remove_enrolments
 from rffi_service.database.watch_tables import heard, tracks
 from rffi_service.incidents.track import TRACK
+from rffi_service.incidents.vouching import strongest_first, unscored, vouched
 from rffi_service.reporting.errors import Conflict, Invalid
 from rffi_service.state.recogniser import Recogniser
 
@@ -81,25 +82,31 @@ def _start_afresh(connection: Connection, device_id: str, protocol: str, inciden
 def _enrol(connection: Connection, actor: Actor, known: Recogniser, incident: Incident, force: bool) -> None:
     model, device_id, replace = known.model, incident.device_id or "", incident.resolution == "replaced"
     get_device(connection, device_id)
-    bursts, by_context = read_kept(connection, model, heard.c.incident_id == incident.id), defaultdict(list)
-    for one in bursts:
-        by_context[context_of(one.settings)].append(one)
-    if not bursts:
+    if not (bursts := read_kept(connection, model, heard.c.incident_id == incident.id)):
         raise Conflict("resolution", "it has no stored bursts to enrol")
-    best = max(by_context.values(), key=lambda own: sum(1 / one.fingerprint.noise_power[0] for one in own))
-    clearest = as_enrolment(connection, best)
+    if not force:
+        bursts = _of_one_radio(known, device_id, bursts)
+    best = strongest_first(bursts)[0]
     if replace:
         if len(best) < ENOUGH_BURSTS and not force:
             lacking = f"it has {len(best)} of the {ENOUGH_BURSTS} bursts that the new radio needs to be recognised"
             raise Conflict("resolution", f"{lacking}: wait for more, or force it", kind="too_few")
         stored = list(read_enrolments(connection, model, [device_id]))
+        clearest = as_enrolment(connection, best)
         plan = Admission(model, device_id, clearest, force, True).plan(stored, lambda: known.gallery, exists=True)
         if plan.retired:
             retire(connection, plan.retired)
         incident.retired = sorted(plan.retired)
-    elif not force:
-        check_identity(model, known.gallery, device_id, clearest, same_radio=False)
     incident.enrolments = enrol_kept(connection, actor, model, device_id, bursts, forced=True, replaced=replace)
+
+
+def _of_one_radio(known: Recogniser, device_id: str, bursts: list[Kept]) -> list[Kept]:
+    """An incident gathers whatever is not the owner's, which may be a new radio and a spoofer too."""
+    found = sort_out(known.model.calibration, {device_id: unscored(bursts)})[device_id]
+    if found.minority or not found.usual.any():
+        cause = "its packets come from more than one radio: enrol the right one as a stranger, or force it"
+        raise EnrolmentConflict("several_transmitters", cause)
+    return vouched(known, device_id, list(compress(bursts, found.usual)), same_radio=False, force=False)
 
 
 def _reopen(connection: Connection, actor: Actor, incident: Incident) -> None:

@@ -3,7 +3,7 @@
 import time
 from functools import cache
 
-from benchmarks.incidents.town import DAY_S, HOUR_S, Town, Uplink
+from benchmarks.incidents.town import DAY_S, HOUR_S, RECEIVERS, Town, Uplink
 from rffi_radio.files.times import write_time
 
 TOWN = Town(seed=31)
@@ -51,6 +51,19 @@ def spoofed(meter, first_hour, frames, gap_s=HOUR_S, snr_db=20, radio=SPOOFER):
 def swapped(meter, first_hour, hours):
     """From another radio, in the meter's place."""
     return [one._replace(radio=SPOOFER + 1, snr_db=22) for one in routine(first_hour, hours, [meter])]
+
+
+class OneReceiver:
+    """The town as heard by only the receiver that is nearest to each meter, under this name."""
+
+    def __init__(self, receiver):
+        self._receiver = receiver
+
+    def hear(self, uplink):
+        nearest = RECEIVERS[TOWN.best_links_db(uplink.meter).argmax()]
+        for heard in _heard(uplink):
+            if heard.settings.receiver == nearest:
+                yield heard._replace(settings=heard.settings.but(receiver=self._receiver))
 
 
 def incidents(api, **query):

@@ -1,5 +1,7 @@
+import pytest
+
 from tests.service.harness import eventually
-from tests.service.incidents.street import METERS, TOWN, inventory, name, routine, send, spoofed
+from tests.service.incidents.street import METERS, TOWN, OneReceiver, inventory, name, routine, send, spoofed
 
 
 def states(period):
@@ -53,3 +55,17 @@ def test_learning_an_enrolled_device_again_takes_only_its_own_radio(street):
     assert grown == [True, False]
     stolen = {"days": 1, "devices": [{"device_id": "another", "addresses": [TOWN.address(own)]}]}
     assert street.post("/learning", json=stolen).json()["kind"] == "address_taken"
+
+
+@pytest.mark.parametrize("enrolled", [False, True])
+def test_a_radio_that_only_another_receiver_hears_must_be_the_same_one(request, serve, enrolled):
+    api, (sound, attacked) = request.getfixturevalue("street") if enrolled else serve(), METERS[2:4]
+    api.post("/learning", json=inventory([sound, attacked])).raise_for_status()
+    send(api, routine(72, 40, [sound, attacked]))
+    later = [one._replace(time_s=one.time_s + 900) for one in routine(72, 17, [sound])]
+    send(api, later + spoofed(attacked, 72, 17, snr_db=14), OneReceiver("far"))
+    assert states(api.post("/learning/finish").json()) == {name(sound): "enrolled", name(attacked): "flagged"}
+    devices = api.get("/devices").json()["devices"]
+    assert [one["device_id"] for one in devices if any(t["receiver"] == "far" for t in one["templates"])] == [
+        name(sound)
+    ]

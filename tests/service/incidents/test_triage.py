@@ -1,3 +1,4 @@
+import pytest
 from sqlalchemy import func, select
 
 from rffi_service.admin import data_folder as admin
@@ -6,6 +7,7 @@ from tests.service.incidents.street import (
     METERS,
     TOWN,
     WATCHED_FROM,
+    OneReceiver,
     incidents,
     kinds,
     name,
@@ -76,6 +78,27 @@ def test_a_replaced_radio_takes_over_and_the_old_one_is_reported(street_on_each_
     assert api.delete(f"{DEVICE}/enrolments/{retired['enrolment_id']}").status_code == 409
     triage(api, state="open").raise_for_status()
     assert outcomes(api, routine(NOW + 25, 2, [VICTIM])) == {name(VICTIM)}
+
+
+@pytest.mark.parametrize(("resolution", "frames"), [("replaced", 16), ("genuine", 9)])
+def test_two_radios_in_one_incident_are_enrolled_only_by_force(street, resolution, frames):
+    before = street.get(DEVICE).json()["bursts"]
+    second = [one._replace(time_s=one.time_s + 900) for one in spoofed(VICTIM, NOW, frames, radio=907)]
+    send(street, sorted(spoofed(VICTIM, NOW, frames) + second))
+    refusal = triage(street, resolution=resolution)
+    assert (refusal.status_code, refusal.json().get("kind")) == (409, "several_transmitters")
+    assert (street.get(DEVICE).json()["bursts"], incidents(street)[-1]["state"]) == (before, "open")
+    assert triage(street, resolution=resolution, force=True).json()["enrolments"]
+
+
+def test_a_second_radio_that_only_another_receiver_hears_is_not_enrolled_with_the_first(street):
+    meter = max(METERS, key=lambda one: len(street.get(f"/devices/{name(one)}").json()["templates"]))
+    near, far, *_ = (one["receiver"] for one in street.get(f"/devices/{name(meter)}").json()["templates"])
+    second = [one._replace(time_s=one.time_s + 900) for one in spoofed(meter, NOW, 16, radio=907)]
+    for one, other in zip(spoofed(meter, NOW, 16), second, strict=True):
+        send(street, [one], OneReceiver(near))
+        send(street, [other], OneReceiver(far))
+    assert triage(street, resolution="genuine").json().get("kind") == "several_transmitters"
 
 
 def test_deleting_a_device_erases_the_bursts_that_claimed_it(street):
