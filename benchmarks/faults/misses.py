@@ -15,7 +15,7 @@ from rffi_radio.simulator.scene import Scene
 from rffi_radio.streams.channels import cut_bursts
 from rffi_radio.streams.plans import preamble_samples
 
-PACKETS, PER_STREAM, SEED = 50_000, 100, 8
+PACKETS, PER_STREAM, SEED = 50_000, 100, 9
 WIFI = RadioSettings(protocol="wifi", sample_rate=20e6, center_frequency=2.437e9, datatype="ci16_le")
 LORA = RadioSettings(protocol="lora", sample_rate=250e3, center_frequency=868.1e6, datatype="ci16_le")
 
