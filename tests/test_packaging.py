@@ -37,7 +37,9 @@ def test_every_library_that_is_imported_is_declared():
     own = {package.name for package in PACKAGES}
     undeclared = set()
     for package in PACKAGES:
-        extras = {"rffi_training": ["train"], "rffi_service": ["postgres"]}.get(package.name, [])
+        extras = {"rffi_training": ["train"], "rffi_service": ["postgres"], "rffi": ["chirpstack"]}.get(
+            package.name, []
+        )
         declared = {canonicalize_name(requirement.name) for requirement in requirements(*extras)}
         for module in set(imported_modules(package)) - own - sys.stdlib_module_names:
             if declared.isdisjoint(map(canonicalize_name, providers.get(module, [module]))):

@@ -16,7 +16,7 @@ from rffi_matching.enrolment.copies import CopyFinder
 from rffi_matching.enrolment.likeness import Likeness
 from rffi_matching.fingerprints import Dated, Fingerprints, Floats, Ints
 from rffi_matching.gallery import Gallery
-from rffi_matching.grouping import STRAY
+from rffi_matching.grouping import SMALLEST_GROUP, STRAY, split_transmitters
 from rffi_radio.bursts import MISREAD, Bursts
 from rffi_radio.checks.errors import RadioError
 from rffi_radio.files.times import Timeline
@@ -77,11 +77,20 @@ def copy_finder(model: Model, setting: str) -> CopyFinder:
 
 
 def group_capture(model: Model, bursts: Bursts, settings: RadioSettings) -> Ints:
-    """Return the transmitter of each of a capture's bursts, numbered as `pick_bursts` numbers them."""
-    setting = context_of(settings).setting
+    """Return the transmitter of each of a capture's bursts, numbered as `pick_bursts` numbers them.
+
+    A transmitter whose bursts are all damaged cannot be enrolled, and is numbered after the others.
+    """
+    variation, fingerprints = model.calibration.of(context_of(settings).setting), model.fingerprint(bursts, settings)
     usable, groups = bursts.usable(), np.full(len(bursts), STRAY)
-    fingerprints = model.fingerprint(bursts, settings)[usable]
-    groups[usable], _ = selection.group_capture(model.calibration.of(setting), fingerprints)
+    groups[usable], _ = selection.group_capture(variation, fingerprints[usable])
+    damaged = np.array([burst.fault == "damaged" for burst in bursts.records()], bool)
+    if damaged.any():
+        bands = np.full(len(bursts), STRAY)
+        bands[usable | damaged], _ = split_transmitters(variation, fingerprints[usable | damaged])
+        for band in np.setdiff1d(bands[damaged], bands[groups != STRAY]):
+            if np.sum(own := bands == band) >= SMALLEST_GROUP:
+                groups[own] = groups.max() + 1
     return groups
 
 
