@@ -170,7 +170,8 @@ def _named_elsewhere(likeness: Likeness, device_id: str, fingerprints: Fingerpri
     heard = fingerprints.mean()
     margins = likeness.match_margins(heard, others)
     own = likeness.match_margins(heard, _own(likeness, device_id)).max(initial=-np.inf)
-    return others[margins.argmax()].device_id if margins.max() > max(log(len(others)), own + MARGIN) else None
+    least = log(max(1, len(others) / 2))  # at which about 2% of new radios match one of them by chance
+    return others[margins.argmax()].device_id if margins.max() > max(least, own + MARGIN) else None
 
 
 def _own(likeness: Likeness, device_id: str) -> list[Template]:
