@@ -35,6 +35,11 @@ class DatabaseUnavailable(OSError):
     """The database is down, full or locked. The message is for the operator, not for clients."""
 
 
+def is_refusal(error: Exception) -> bool:
+    """Whether the database works, and refused these rows. It would refuse them again."""
+    return isinstance(error.__cause__, DataError | IntegrityError)
+
+
 class Database:
     def __init__(self, engine: Engine, path: Path | None = None) -> None:
         """path: SQLite's file, where other connections may write to it."""
@@ -99,7 +104,7 @@ class Database:
             with self._transaction(BEGIN_WRITE, lock) as connection:
                 yield connection
         except OSError as error:
-            if not isinstance(error.__cause__, DataError | IntegrityError):  # which are the fault of one request
+            if not is_refusal(error):
                 self._on_write_failure()
             raise
 

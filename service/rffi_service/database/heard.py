@@ -61,10 +61,11 @@ def from_bytes(rows: Sequence[bytes]) -> Fingerprints:
     return Fingerprints(np.frombuffer(bytearray().join(rows), "<f4").reshape(len(rows), -1))
 
 
-def read_kept(connection: Connection, model: Model, *conditions: ColumnElement[bool]) -> list[Kept]:
-    """Those that have samples, in order of capture, as this model sees them."""
+def read_kept(connection: Connection, model: Model, *conditions: ColumnElement[bool], bare: bool = False) -> list[Kept]:
+    """Those that have samples, in order of capture, as this model sees them. bare: those with only a fingerprint."""
+    form = heard.c.samples.is_(None) & (heard.c.checksum == model.checksum) if bare else heard.c.samples.is_not(None)
     columns = heard.c["burst_id", "device_id", "address", "settings", "captured", "checksum", "fingerprint"]
-    query = select(*columns).where(*conditions, heard.c.protocol == model.protocol, heard.c.samples.is_not(None))
+    query = select(*columns).where(*conditions, heard.c.protocol == model.protocol, form)
     kept = []
     for row in connection.execute(query.order_by(heard.c.captured, heard.c.burst_id)).all():
         settings, stale = parse_settings(row.settings), row.checksum != model.checksum
@@ -127,6 +128,12 @@ def change_bursts(connection: Connection, burst_ids: Sequence[int], values: Row 
             func.coalesce(heard.c.incident_id, 0) == 0,
         )
         connection.execute((update(heard).values(values) if values else delete(heard)).where(*free))
+
+
+def erase_bursts(connection: Connection, burst_ids: Sequence[int]) -> None:
+    """Even those that an incident holds."""
+    for first in range(0, len(burst_ids), IDS_PER_QUERY):
+        connection.execute(delete(heard).where(heard.c.burst_id.in_(burst_ids[first : first + IDS_PER_QUERY])))
 
 
 def prune_heard(connection: Connection, most_strangers: int, keep_days: float) -> None:

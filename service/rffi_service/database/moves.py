@@ -3,6 +3,7 @@
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Connection, select, update
 
+from rffi_radio.protocols.addresses import DEV_ADDR_BYTES, DEV_EUI_BYTES
 from rffi_service.database.addresses import Address, read_addresses, set_addresses
 from rffi_service.database.events import Actor, record_change
 from rffi_service.database.incident_records import OTHER_RADIO
@@ -27,8 +28,10 @@ class Moved(BaseModel):
 
 def move_address(connection: Connection, actor: Actor, move: Move) -> Moved:
     """The new owner loses its other addresses of that kind. Devices that are being learned count as owners."""
-    if move.to and len(move.to) == len(move.address):
-        raise Invalid("to", "must be another kind of address than the one that moves")
+    if len(move.address) != 2 * DEV_ADDR_BYTES:
+        raise Invalid("address", "only a DevAddr can move")
+    if move.to and len(move.to) != 2 * DEV_EUI_BYTES:
+        raise Invalid("to", "must be a DevEUI, or null")
     listed = read_listed(connection)
     enrolled: dict[str, str] = dict(
         connection.execute(select(addresses).where(addresses.c.address.in_([move.address, move.to]))).all()
@@ -50,17 +53,18 @@ def move_address(connection: Connection, actor: Actor, move: Move) -> Moved:
                 connection.execute(update(learners).filter_by(device_id=device_id).values(addresses=wanted))
                 record_change(connection, actor, "learning_updated", learner=device_id, addresses=wanted)
     if former and former != owner:
-        _clear_of_blame(connection, former, move.address)
+        _clear_of_blame(connection, former, move.address, explained=owner is not None)
     return Moved(device_id=owner, taken_from=None if former == owner else former)
 
 
-def _clear_of_blame(connection: Connection, device_id: str, address: str) -> None:
+def _clear_of_blame(connection: Connection, device_id: str, address: str, *, explained: bool) -> None:
     """The news comes after the new owner's first frames, which were held against the former one.
 
-    An incident in which the former owner still used the address was an attack, and stays.
+    An incident in which the former owner still used the address was an attack, and stays. So does any, unless it
+    is `explained`: the address has gone to a known device.
     """
     blamed = [one for one in live_incidents(connection, OTHER_RADIO, [device_id]) if one.addresses == [address]]
-    if any(one.owner_heard for one in blamed):
+    if any(one.owner_heard or not explained for one in blamed):
         return
     for incident in blamed:
         resolve(connection, incident, "readdressed")

@@ -1,7 +1,7 @@
 """Replacing a database's contents with a backup's. What must never be undone is carried over.
 
-A revoked key or device stays revoked, a replaced radio stays refused, the event log keeps what happened since the
-backup, and event ids only rise.
+A revoked key or device stays revoked, a replaced radio stays refused, a learning period stays ended, the event log
+keeps what happened since the backup, and event ids only rise.
 """
 
 import time
@@ -13,6 +13,7 @@ from sqlalchemy import Connection, Table, bindparam, delete, func, insert, selec
 from rffi_service.database import tables, watch_tables
 from rffi_service.database.copying import copy_rows
 from rffi_service.database.events import Actor, record_change
+from rffi_service.database.learning import end_period
 from rffi_service.database.receivers import forget_untracked_offsets
 from rffi_service.database.tables import addresses, bursts, devices, enrolments, events, keys, state
 from rffi_service.database.withdrawals import apply_withdrawals, event_details, read_replacements, read_withdrawals
@@ -49,7 +50,17 @@ def restore_rows(saved: Connection, live: Connection, actor: Actor, file: str) -
     last_event = max(last_event, int(time.time() * IDS_PER_SECOND))
     revision = max(ours.revision, theirs.revision)
     live.execute(update(state).values(lineage=uuid.uuid4().hex, revision=revision, last_event=last_event))
+    if _period_has_ended(live):
+        end_period(live, actor, "cancelled")
     record_change(live, actor, "backup_restored", file=file, **details)
+
+
+def _period_has_ended(live: Connection) -> bool:
+    """Whether the backup's learning period has since ended: by the event log, which a restore keeps, or the clock."""
+    if (period := live.execute(select(watch_tables.learning)).first()) is None:
+        return False
+    ends = select(events.c.event_id).where(events.c.kind == "learning_ended", events.c.first_time >= period.created)
+    return bool(time.time() >= period.created + period.days * 86400 or live.scalar(ends.limit(1)))
 
 
 def _later_radios_of_revoked(saved: Connection, live: Connection) -> list[tuple[Table, list[dict[str, Any]]]]:

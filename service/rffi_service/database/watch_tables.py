@@ -108,5 +108,5 @@ learners = Table(
     Column("bursts", Integer, nullable=False),
     Column("progress_s", Double, nullable=False),  # how far into the period its latest frame was captured
     Column("gap_s", Double, nullable=False),  # from the frame before that
-    Column("counts", JSON, nullable=False),  # of the bursts held, by receiver and hour or day
+    Column("counts", JSON, nullable=False),  # of the bursts held, by receiver and hour or day; and their `bytes`
 )

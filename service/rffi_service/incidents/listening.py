@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, bindparam, select, update
 
 from rffi_matching.watch.cadence import SAME_PACKET_S
+from rffi_service.config import MEGABYTE
 from rffi_service.database.heard import keep
 from rffi_service.database.watch_tables import learners, learning
 from rffi_service.incidents.tracking import Measured
 
 # Of one device on one receiver, in so many seconds: a template gains from more days, and little from more bursts.
 MOST_BURSTS = {3600: 24, 86400: 48}
+MOST_BYTES = 128 * MEGABYTE  # of one device: 15 preambles of SF12, at 2 MS/s in 8 bits, from each of five receivers
 MOST_RECEIVERS, MOST_COUNTS = 1000, 2000
 CLOCK_JUMP_S = 60 * 86400.0  # a sensor that starts in 1970 and then learns the time has not listened for years
 
@@ -36,8 +38,9 @@ def hold(connection: Connection, arrivals: Sequence[Measured]) -> None:
             row.update(gap_s=passed_s - row["progress_s"] if row["bursts"] else 0, progress_s=passed_s)
         counts, shares = row["counts"], {f"{receiver} {s} {time_s // s:.0f}": most for s, most in MOST_BURSTS.items()}
         room = all(counts.get(share, 0) < most for share, most in shares.items()) and len(counts) < MOST_COUNTS
-        if room and passed_s < period.days * 86400:
-            counts.update({share: counts.get(share, 0) + 1 for share in shares})
+        size = counts.get("bytes", 0) + len(kept["samples"]) + len(kept["frame"] or b"")
+        if room and size <= MOST_BYTES and passed_s < period.days * 86400:
+            counts.update({share: counts.get(share, 0) + 1 for share in shares}, bytes=size)
             row["bursts"] += 1
             held.append(kept)
     keep(connection, held)

@@ -30,7 +30,8 @@ def note_appearances(connection: Connection, appearances: Sequence[Appearance]) 
     names = {one.device_id for one in appearances if one.device_id}
     enrolled = set(connection.scalars(select(devices.c.device_id).where(devices.c.device_id.in_(names))))
     senders = _read(connection, device_presence, enrolled)
-    receivers = _read(connection, receiver_presence, {one.receiver for one in appearances})
+    timing = {row["receiver"] for row in senders.values()}
+    receivers = _read(connection, receiver_presence, timing | {one.receiver for one in appearances})
     stored = set(senders), set(receivers)
     count, turn = connection.execute(select(func.count(), func.coalesce(func.sum(receiver_presence.c.bursts), 0))).one()
     turn, now = int(turn), time.time()
@@ -53,7 +54,7 @@ def note_appearances(connection: Connection, appearances: Sequence[Appearance]) 
             senders[device_id], row["cadence"] = row, row["cadence"].heard(time_s, turn, one.bursts)
             if receiver == row["receiver"]:
                 row["snr_db"] += (snr_db - row["snr_db"]) / 4
-            elif snr_db > row["snr_db"] + BETTER_DB:
+            elif snr_db > row["snr_db"] + BETTER_DB or _has_stopped(receivers[row["receiver"]]["cadence"], time_s):
                 row.update(receiver=receiver, snr_db=snr_db)
     for row in senders.values():
         patience_s = row["cadence"].patience_s(LEAST_DEVICE_S)
@@ -64,6 +65,11 @@ def note_appearances(connection: Connection, appearances: Sequence[Appearance]) 
         back = senders.get(incident.device_id) if incident.device_id else receivers.get(incident.receivers[0])
         if back and back["cadence"].last_s > incident.since.timestamp() + 1:
             resolve(connection, incident, "heard_again")
+
+
+def _has_stopped(receiver: Cadence, time_s: float) -> bool:
+    """As one that was renamed has. Its devices are then timed by a receiver that still hears them."""
+    return time_s > receiver.last_s + (receiver.patience_s(LEAST_RECEIVER_S) or LEAST_DEVICE_S)
 
 
 def _read(connection: Connection, table: Table, names: set[str]) -> dict[str, Row]:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool
 from sqlalchemy import Connection
 
 from rffi_inference.admission import Admission
-from rffi_matching.decisions import AGAINST, Candidate
+from rffi_matching.decisions import Candidate
 from rffi_matching.fingerprints import Fingerprints
 from rffi_matching.grouping import group_bursts
 from rffi_radio.checks.validation import NAME_PATTERN
@@ -52,17 +52,6 @@ class Adoption(BaseModel):
 
 def read_strangers(connection: Connection, known: Recogniser) -> list[Kept]:
     return read_kept(connection, known.model, heard.c.purpose == "stranger")
-
-
-def resembling(connection: Connection, known: Recogniser, device_id: str) -> list[int]:
-    """The strangers' bursts that may be this device's, as those from before it was enrolled are."""
-    found: list[int] = []
-    for context, bursts in by_context(read_strangers(connection, known) if device_id in known.members else []).items():
-        matches = known.gallery.match(context, Fingerprints.join(one.fingerprint for one in bursts))
-        for one, match in zip(bursts, matches, strict=True):
-            if any(first["device_id"] == device_id and first["score"] > AGAINST for first in match.candidates[:1]):
-                found.append(one.burst_id)
-    return found
 
 
 def recurring_strangers(known: Recogniser, stored: Sequence[Kept]) -> Iterator[Group]:

@@ -15,7 +15,7 @@ from sqlalchemy import Connection, select
 from rffi_radio.bursts import Bursts
 from rffi_service.config import Config
 from rffi_service.database import heard as kept
-from rffi_service.database.engine import Database
+from rffi_service.database.engine import Database, is_refusal
 from rffi_service.database.incidents import count_live, prune_incidents
 from rffi_service.database.outbox import count_waiting, prune_outbox
 from rffi_service.database.tables import devices
@@ -29,6 +29,7 @@ from rffi_service.state.snapshots import Snapshots
 from rffi_service.state.threads import background_pool
 
 FLUSH_S, PRUNE_S = 0.5, 30.0
+LONGEST_HOLD_S = 2.0  # of one step of an upload; a locked database would hold it for far longer
 # In one transaction, for which other writers wait.
 BURSTS_AT_ONCE, APPEARANCES_AT_ONCE = 200, 10_000
 
@@ -39,6 +40,7 @@ class Watch:
         self.intake = Intake(config.keep_strangers > 0, metrics.unwatched.inc)
         self._thread, self._settler = background_pool(1, "watch"), background_pool(1, "settler")
         self._flushing = asyncio.Lock()
+        self._catching_up: asyncio.Task[None] | None = None
         self._settling: asyncio.Task[None] | None = None
         self._started_s, self._pruned = time.time(), time.monotonic()
         self._failing = False
@@ -64,8 +66,11 @@ class Watch:
 
     async def keep_up(self) -> None:
         """Hold a long upload back while the watch is far behind, rather than lose its bursts."""
-        if len(self.intake.heard) > MOST_WAITING / 10 or self.intake.waiting_bytes > MOST_WAITING_BYTES / 4:
-            await self.flush()
+        behind = len(self.intake.heard) > MOST_WAITING / 10 or self.intake.waiting_bytes > MOST_WAITING_BYTES / 4
+        if behind and not self._failing:
+            if self._catching_up is None or self._catching_up.done():
+                self._catching_up = asyncio.create_task(self.flush())
+            await asyncio.wait([self._catching_up], timeout=LONGEST_HOLD_S)
 
     async def settled(self) -> None:
         """Wait until this worker has enrolled a learning period that has ended, unless another is doing so."""
@@ -95,10 +100,10 @@ class Watch:
                     if seen:
                         silence.note_appearances(connection, seen)
                     self._absorb(connection, some)
-            except OSError:
-                intake.appearances.extendleft(reversed(seen))
-                raise
-            except Exception:
+            except Exception as error:
+                if isinstance(error, OSError) and not is_refusal(error):
+                    intake.appearances.extendleft(reversed(seen))
+                    raise
                 # Whatever caused this would cause it again, and so blind the watch for good.
                 log.exception("left %d bursts out of the watch", len(some))
                 self._metrics.unwatched.inc(len(some))

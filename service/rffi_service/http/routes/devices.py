@@ -12,13 +12,13 @@ from rffi_inference.members import State, state_of
 from rffi_radio.checks.validation import NAME_PATTERN
 from rffi_radio.settings import Protocol, RadioSettings
 from rffi_service.database import devices
-from rffi_service.database.heard import change_bursts
+from rffi_service.database.heard import erase_bursts
 from rffi_service.database.moves import Move, Moved, move_address
 from rffi_service.database.undoing import undo_enrolment
 from rffi_service.http.openapi import BODY_REFUSALS, refusals
 from rffi_service.http.routes.access import AddressesCall, AdminCall, ReadCall
 from rffi_service.http.routes.withdrawal import withdraw
-from rffi_service.incidents.strangers import resembling
+from rffi_service.incidents.resemblance import resembling
 from rffi_service.state.snapshots import Snapshot
 
 router = APIRouter(tags=["devices"])
@@ -126,7 +126,7 @@ async def delete_device(call: AdminCall, device_id: DeviceId) -> None:
 
     def erase(connection: Connection) -> None:
         devices.delete_device(connection, call.actor, device_id)
-        change_bursts(connection, alike, None)
+        erase_bursts(connection, alike)
 
     await withdraw(call.worker, erase)
     # If a backup is in the way, the event log tries again until it has ended.

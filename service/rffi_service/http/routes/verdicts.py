@@ -88,7 +88,6 @@ async def _judge(worker: Worker, upload: Upload, origin: Origin, reader: Reader)
     A long upload sees revocations made while it runs. It keeps the model that it started with.
     """
     settings, size = upload.settings, upload.size
-    await worker.watch.keep_up()
     if size is not None:
         count_samples(size, settings.datatype)
         check_packet_count(size, settings, reader.asking.most)
@@ -99,7 +98,8 @@ async def _judge(worker: Worker, upload: Upload, origin: Origin, reader: Reader)
         async for step in _steps(upload, reader.needs_whole_body):
             recogniser = await worker.latest(recogniser)
             texts.append(await worker.compute(partial(_judge_step, worker, recogniser, origin, reader, step)))
-            await worker.watch.keep_up()
+            if not step.last:
+                await worker.watch.keep_up()
         return b",".join(filter(None, texts))
 
 
