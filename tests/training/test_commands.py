@@ -80,8 +80,8 @@ def test_captures_become_a_running_service_that_names_their_devices(captures, ca
     assert not list(cache.glob("*.checkpoint"))
     with ServiceProcess(data_dir) as service:
         for device in range(6):
-            verdict = service.api.send_samples("/identify", recording("wifi", device, 2, 3)).json()
-            assert (verdict["device_id"], verdict["model"]) == (f"device-{device}", said["model"])
+            verdict = service.api.send_samples("/identify", recording("wifi", device, 2, 8)).json()
+            assert (verdict["device_id"], verdict["model"]) == (f"device-{device}", said["model"]), verdict
 
     _, report = rffi("evaluate", captures, "--data-dir", data_dir, "--out", tmp_path, "--save")
     assert report == json.loads((tmp_path / "report.json").read_text())
