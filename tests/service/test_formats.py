@@ -2,7 +2,7 @@
 
 Before releasing a new format, run `python -m tests.service.test_formats` once and commit the folder that it writes.
 A folder holds simulated devices and no bundle, so opening it also proves that its stored bursts are enough. Its
-backup holds the same devices with the bundles of its day, which must go on serving.
+backup holds the same devices with bundles of its day, which must go on serving.
 """
 
 import shutil
@@ -25,6 +25,7 @@ from rffi_service.admin.backup import back_up, restore
 from rffi_service.config import Config
 from rffi_service.database import devices, keys, tables
 from rffi_service.database.engine import Database
+from tests.service.conftest import serving
 from tests.service.harness import Api
 
 FOLDERS = Path(__file__).with_name("formats")
@@ -35,6 +36,7 @@ RADIOS = {
     "stolen": {"protocol": "wifi", "sample_rate": 20e6, "datatype": "ci16_le"},
     "meter": {"protocol": "lora", "sample_rate": 125e3, "datatype": "ci8"},
 }
+SPOOFED = 8  # packets in the incident that each folder holds, from format 3 on
 RECOGNISED = {"door": "door", "stolen": "revoked", "meter": "meter"}
 # Format 1's meter lies 25 kHz off, so the capture's filter cut its sweeps short, and little of its hardware shows.
 # It is still named first, but the offset alone earns no accept.
@@ -72,6 +74,10 @@ def test_what_was_stored_opens(serve, tmp_path, version, stored):
     stolen = api.get("/devices/stolen").json()
     assert (stolen["labels"], stolen["addresses"]) == ({"site": "Köln"}, ["02:00:00:00:00:02"])
     assert len(api.get("/events", params={"kind": "device_enrolled"}).json()["events"]) == len(RADIOS)
+    if version >= 3:
+        [incident] = api.get("/incidents").json()["incidents"]
+        detail = api.get(f"/incidents/{incident['id']}").json()
+        assert (detail["device_id"], detail["state"], detail["stored_bursts"]) == ("door", "open", SPOOFED)
 
 
 def test_the_migrations_make_the_tables_that_the_code_expects(api):
@@ -145,8 +151,19 @@ def write_folder(target):
             keys.create_key(
                 connection, admin.COMMAND_LINE, keys.KeyRequest(name="sensor", scopes=["identify"]), SENSOR_KEY
             )
+        with serving(config.data_dir) as api:
+            packets = Scene(RadioSettings.parse(RADIOS["door"]), compensated=True).record(9, 0, SPOOFED)
+            body, size = packets.body(), len(packets.body()) // SPOOFED
+            for first in range(0, len(body), size):
+                packet = body[first : first + size], RADIOS["door"]
+                api.send_samples("/verify", packet, device_id="door").raise_for_status()
+            assert api.get("/incidents").json()["incidents"]
         with closing(sqlite3.connect(config.sqlite_path)) as database:
             database.execute("VACUUM INTO ?", [str(target / "rffi.db")])
+        # LoRa's bundle would be most of the backup. A service that lacks one takes its own starter.
+        with admin.opened(config) as (database, _), database.write() as connection:
+            connection.execute(sa.delete(tables.active_models).filter_by(protocol="lora"))
+        shutil.rmtree(config.models_dir / "lora")
         back_up(config, target / "backup.zip")
 
 
