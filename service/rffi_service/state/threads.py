@@ -5,8 +5,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 # Without it, the median latency of short requests during a long scan was 1.5 times as long. No lower priority is
-# safe, since a starved thread that holds the interpreter stalls every request. The gallery's thread does not give way at
-# all: on a busy machine it would fall behind, and the worker would answer 503.
+# safe, since a starved thread that holds the interpreter stalls every request. The gallery's thread does not give way
+# at all: on a busy machine it would fall behind, and the worker would answer 503.
 NICENESS = 10
 
 
