@@ -129,7 +129,11 @@ def test_triage_happens_there_and_can_be_undone(page, service):
 def test_a_silent_receiver_is_shown_and_a_stopped_service_is_not_live(page, service):
     """The last test on this service."""
     dead = service.api.get("/receivers").json()["sensors"][0]["receiver"]
-    send(service.api, routine(WATCHED_FROM + HOURS, 10), only={"north", "east", "west"} - {dead})
+    # Two workers store a fast replay out of order. That looks like long gaps, after which the service is more patient.
+    for later in range(0, 100, 10):
+        send(service.api, routine(WATCHED_FROM + HOURS + later, 10), only={"north", "east", "west"} - {dead})
+        if any(one["kind"] == "receiver_silent" for one in incidents(service.api)):
+            break
     sign_in(page, "coverage")
     rows(page, "Receivers").filter(has_text=f"{dead}Silent").get_by_role("link").click()
     expect(opened(page)).to_contain_text(f"The receiver {dead} hears nothing")
