@@ -1,6 +1,5 @@
 """Keeps the compiler's memory out of a worker. A process that compiles the kernels holds 700 MB more for good."""
 
-import gc
 import subprocess
 import sys
 import threading
@@ -47,7 +46,9 @@ def pack_loaded_code() -> None:
 
     This reads private fields of numba's. A version that lacks them keeps its modules.
     """
-    kernels = [one for one in gc.get_objects() if issubclass(type(one), Dispatcher)]
+    # Not by gc.get_objects(), whose references break any tuple that another thread is building.
+    modules = [module for name, module in sys.modules.copy().items() if name.startswith("rffi_")]
+    kernels = {one for module in modules for one in vars(module).copy().values() if isinstance(one, Dispatcher)}
     with global_compiler_lock:  # LLVM takes one thread at a time
         for library in [overload.library for kernel in kernels for overload in kernel.overloads.values()]:
             if getattr(library, "_shared_module", None) and hasattr(library, "_get_module_for_linking"):
