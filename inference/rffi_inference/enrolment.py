@@ -10,6 +10,7 @@ import numpy as np
 
 from rffi_inference.model import Model, context_of
 from rffi_inference.setting_pairs import load_pairs
+from rffi_inference.wide_frames import wide_in_capture
 from rffi_matching.enrolment import selection
 from rffi_matching.enrolment.admission import EnrolmentConflict, check_not_anothers, check_not_refused, check_same_radio
 from rffi_matching.enrolment.copies import CopyFinder
@@ -128,6 +129,8 @@ def pick_bursts(
         rows, groups, dropped = selection.select_bursts(model.calibration.of(setting), fingerprints, force, group)
     except selection.NoSuchGroup as error:
         raise RadioError("group", str(error)) from None
+    wide = wide_in_capture(model, setting, fingerprints[rows], bursts.maybe_wide[usable[rows]], groups)
+    rows, groups, dropped["unsupported_frame"] = rows[~wide], groups[~wide], int(wide.sum())
     timeline, chosen = timeline or Timeline.starting(time.time(), settings.sample_rate), bursts.take(usable[rows])
     frames, times_s = model.front_end.stored_frames(chosen), map(timeline.of_burst, chosen.start_sample.tolist())
     kept = list(map(StoredBurst, (excerpts[row] for row in usable[rows]), frames, times_s))

@@ -12,6 +12,7 @@ import numpy as np
 from rffi_inference.model import Model, context_of
 from rffi_inference.reports import burst_report, channel_report, classification
 from rffi_inference.verdict import Verdict
+from rffi_inference.wide_frames import reconsider
 from rffi_matching.decisions import Match, Reason, undecided
 from rffi_matching.fingerprints import Fingerprints
 from rffi_matching.fusion import match_together
@@ -170,6 +171,9 @@ def answer(
     embedded, rows = perf_counter(), bursts.records()
     cases = list(_cases(questions, rows, owners))
     matches = _match(gallery, fingerprints, cases)
+    for at, (case, match) in enumerate(zip(cases, matches, strict=True)):
+        if match.reason and not case.fault and (suspects := bursts.maybe_wide[case.rows] > 0).any():
+            matches[at] = reconsider(model, gallery, case.context, case.claim, fingerprints[case.rows][suspects], match)
     answers = [_answer(model, match, rows[case.rows]) for case, match in zip(cases, matches, strict=True)]
     first = 0
     for question in questions:

@@ -37,6 +37,7 @@ class Burst(NamedTuple):
     stop_sample: float
     unsupported: float = 0.0  # 1 for a kind of frame whose fingerprint cannot be compared
     damaged: float = 0.0  # its place in DAMAGES
+    maybe_wide: float = 0.0  # 1 for a frame that may be one copy of several, sent side by side
 
     @property
     def damage(self) -> Damage | None:
@@ -115,6 +116,10 @@ class Bursts:
     @property
     def damaged(self) -> Floats:
         return self.table[:, _COLUMN["damaged"]]
+
+    @property
+    def maybe_wide(self) -> Floats:
+        return self.table[:, _COLUMN["maybe_wide"]]
 
     def shift(self, samples: int) -> None:
         """Move every position later, in place."""

@@ -94,6 +94,7 @@ class FrontEnd:
                     bursts.unsupported[index] = 1
                 elif frame.fit:
                     bursts.frames[index], bursts.framed[index] = pack(frame.fit), True
+                    bursts.maybe_wide[index] = frame.maybe_wide
         return Reading(bursts, addresses, stops)
 
     def stored_frames(self, bursts: Bursts) -> list[bytes | None]:

@@ -20,6 +20,15 @@ class FrameFit(NamedTuple):
     stop: int  # the sample after the last one used
     unsupported: bool  # a kind of frame whose fingerprint cannot be compared, even by its preamble
     damaged: int = 0  # a place in `DAMAGES`, if the fitted symbols were spoiled in a way that the fit cannot leave out
+    maybe_wide: bool = False  # nothing in it rules out copies on the neighbouring channels
+
+
+class WhenWide(NamedTuple):
+    """What becomes of one value when its frame is one copy of several, sent side by side."""
+
+    value: int  # its place in the `Fit`
+    factor: float = 1.0
+    spread: float = 0.0  # give or take this multiple of its usual size
 
 
 class Layout(NamedTuple):
@@ -32,6 +41,7 @@ class Layout(NamedTuple):
     values: int
     residual: int
     conditions: int
+    when_wide: tuple[WhenWide, ...] = ()  # for the values of which that is known
 
     @property
     def length(self) -> int:

@@ -145,7 +145,7 @@ class Scanner:
         again, addresses, _ = self._front_end.read(samples, settings, only_first=True)
         if len(again) and abs(first + again.start_sample[0] - bursts.start_sample[-1]) < self._slack:
             bursts.frames[-1], bursts.framed[-1] = again.frames[0], again.framed[0]
-            bursts.unsupported[-1] = again.unsupported[0]
+            bursts.unsupported[-1], bursts.maybe_wide[-1] = again.unsupported[0], again.maybe_wide[0]
             bursts.damaged[-1] = bursts.damaged[-1] or again.damaged[0]
             if self._claims:
                 piece.claims[-1] = addresses[0]

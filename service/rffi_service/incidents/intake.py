@@ -139,6 +139,8 @@ class Intake:
                     question.bursts.take(np.array([row])),
                     (address and str(address), frame_counter(address)),
                 )
+                if reason == "unsupported_frame":  # the verdict may know that from the gallery, and the burst cannot
+                    burst.unsupported[burst.maybe_wide > 0] = 1
                 heard = whose, known.model, question.settings, burst, preamble, time_s, now
                 self._queue(Heard(purpose, *heard, *labels, bool(claim), reason == "revoked", passed_over))
 

@@ -19,6 +19,7 @@ from rffi_radio.dsp.rotation import correlate, power_of
 from rffi_radio.protocols.fits import Fit, FrameFit
 from rffi_radio.protocols.wifi.decoding import Decoded, decode
 from rffi_radio.protocols.wifi.droop import DROOP_COUNT, fit_droop
+from rffi_radio.protocols.wifi.duplicates import lacks_leak
 from rffi_radio.protocols.wifi.equations import COLUMNS, ERROR, SIZES, Equations, equations
 from rffi_radio.protocols.wifi.estimates import (
     CHANNEL_CONDITIONS,
@@ -177,4 +178,4 @@ def fit_frame(baseband: Samples, start: int, cfo: float, dc_frequency: float) ->
     fit = _fit(
         parts, [equations(burst, cfo, dc_frequency, decoded, part) for part in parts], decoded, dc_frequency - cfo
     )
-    return found._replace(fit=fit)
+    return found._replace(fit=fit, maybe_wide=bool(fit and decoded.maybe_duplicate and lacks_leak(fit)))

@@ -7,6 +7,7 @@ from rffi_radio.dsp.arrays import Samples
 from rffi_radio.protocols.fits import Fit, FrameFit, Layout
 from rffi_radio.protocols.receiver import Found
 from rffi_radio.protocols.wifi import frame_fit, preamble_fit
+from rffi_radio.protocols.wifi.duplicates import FRAME_CHANGES, PREAMBLE_CHANGES
 from rffi_radio.protocols.wifi.examples import ideal_frames
 from rffi_radio.protocols.wifi.frames import SYMBOL
 from rffi_radio.protocols.wifi.preamble import PREAMBLE_SAMPLES
@@ -19,8 +20,10 @@ SHORTEST = PREAMBLE_SAMPLES + 3 * SYMBOL - 8
 
 
 class WifiFrameReceiver(WifiReceiver):
-    layout: ClassVar[Layout] = Layout(preamble_fit.VALUES, preamble_fit.POSITIONS, preamble_fit.CONDITIONS)
-    frame_layout: ClassVar[Layout] = Layout(frame_fit.VALUES, frame_fit.POSITIONS, frame_fit.CONDITIONS)
+    layout: ClassVar[Layout] = Layout(
+        preamble_fit.VALUES, preamble_fit.POSITIONS, preamble_fit.CONDITIONS, PREAMBLE_CHANGES
+    )
+    frame_layout: ClassVar[Layout] = Layout(frame_fit.VALUES, frame_fit.POSITIONS, frame_fit.CONDITIONS, FRAME_CHANGES)
 
     @staticmethod
     def examples() -> list[tuple[Samples, RadioSettings]]:

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from rffi_radio.protocols.wifi.coding import crc8, number, pilots
-from rffi_radio.protocols.wifi.modulation import modulate
+from rffi_radio.protocols.wifi.coding import crc8, number
+from rffi_radio.protocols.wifi.decoding import decode
 from rffi_radio.simulator.wifi_frames import frame_fields, with_check
-from rffi_radio.simulator.wifi_frames import modulate as simulated
+from tests.radio.protocols.wifi.test_wifi_front_end import annex_g
 from tests.radio.protocols.wifi.wifi_links import (
     MAC,
     RATES,
@@ -25,11 +25,10 @@ def found_in(sent, **link):
     return fits(*hear(sent, **link))[1]
 
 
-@pytest.mark.parametrize("mode", RATES.values(), ids=RATES)
-def test_the_compiled_modulator_matches_the_simulators(mode):
-    bits = np.random.default_rng(0).integers(2, size=9 * mode.data_bits, dtype=np.uint8)
-    expected = simulated(bits, mode, pilots(3, mode.ht)).tones
-    assert modulate(bits, mode, pilots(3, mode.ht)) == pytest.approx(expected * np.sqrt(56 / 52) ** mode.ht, abs=1e-6)
+def test_the_standards_packet_is_modulated_again_as_it_is_printed(recordings):
+    [part] = decode(annex_g(recordings, "packet").astype(np.complex64), 0.0).parts
+    assert len(part.sent) == 7  # the L-SIG, and six symbols of 16-QAM
+    assert part.heard == pytest.approx(part.sent, abs=0.02)
 
 
 def test_the_check_on_he_sig_a_is_the_standards():
