@@ -95,6 +95,8 @@ class Weights(_Record):
     alike_from_changes: float = Field(default=7, gt=0)
     # An axis is used if devices differ along it by this share of one device's variance.
     least_ratio: float = Field(default=0.1, gt=0)
+    # Strangers differ along every axis by this share more, in ways that neither the bundle nor the gallery has seen.
+    least_spread: float = Field(default=0.4, gt=0)
     # The hardware's score is slope * (the model's log-likelihood ratio) + log(odds). Each has a value for a gallery
     # of one device, for one of many of a single model, and for one of several models, which has the first slope.
     slope: float = Field(default=0.85, gt=0)

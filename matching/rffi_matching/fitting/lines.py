@@ -26,7 +26,7 @@ LINES: Bounds = {
     "odds": (0.1, 2),
     "odds_when_known": (0.1, 2),
     "odds_when_mixed": (0.1, 1),
-    "half_trusted_devices": (3, 8),  # the loss is nearly flat in this, so chance would otherwise set it
+    "half_trusted_devices": (1, 8),  # one other device may be of any model, so it earns half the trust at most
     "slope_against": (0.05, 1.1),
     "knee_against": (0.5, 10),
 }

@@ -12,7 +12,7 @@ from scipy.linalg import block_diag
 from rffi_matching.calibration import Variation, Weights
 from rffi_matching.fingerprints import Fingerprints, Floats
 from rffi_matching.plda.covariances import lesser, noise_correlation, ratios_and_axes, scaled
-from rffi_matching.plda.fleet import Fleet
+from rffi_matching.plda.fleet import Fleet, Shown
 
 # For each part of a frame. The time of a verdict grows with their cube, and more did not lower the error.
 FEWEST_AXES, MOST_AXES = 4, 16
@@ -81,27 +81,42 @@ class Blend(NamedTuple):
     day: Floats
     packet: Floats
     alike: Floats
+    within: Floats  # of a usual burst about its own device's template
 
 
 def blend(variation: Variation, weights: Weights, fleet: Fleet) -> Blend:
     packet = fleet.packet.blended(variation.packet, weights.prior_bursts)
-    device = fleet.device.blended(variation.device, weights.prior_devices)
     hinted = weights.day_from_packets * fleet.packet.covariance + weights.day_from_drift * fleet.drift.covariance
     assumed = weights.day_from_bundle * variation.day + hinted
     day = fleet.day.blended(assumed, weights.prior_days, weights.day_from_gallery)
-    floor = weights.floor_from_noise * scaled(noise_correlation(variation), np.array(variation.usual_errors))
-    floor += weights.floor_from_devices * np.diag(np.diag(variation.device))
+    correlation = noise_correlation(variation)
+    day += weights.floor_from_noise * scaled(correlation, np.array(variation.usual_errors))
+    day += weights.floor_from_devices * np.diag(np.diag(variation.device))
+    within = 2 * day + packet + scaled(correlation, fleet.errors)  # the template's day and the burst's both count
+    one_model = _closeness(fleet.device, variation.device, within) * variation.device
+    device = fleet.device.blended(one_model, weights.prior_devices)
     # A fleet of several models spreads further than one model does, so its own spread cannot stand in here.
     shown = fleet.day.blended(hinted, weights.prior_days)
-    alike = weights.alike_from_bundle * variation.device + weights.alike_from_changes * shown
-    return Blend(device, day + floor, packet, alike)
+    alike = weights.alike_from_bundle * one_model + weights.alike_from_changes * shown
+    return Blend(device, day, packet, alike, within)
+
+
+def _closeness(shown: Shown, usual: Floats, within: Floats) -> float:
+    """A gallery's spread as a share of the `usual` one, or 1 if it is wider, as several models would make it.
+
+    Two devices cannot show in which directions their fleet varies, but every direction tells of its scale. Without
+    this, a small gallery of one close batch lets its strangers in.
+    """
+    known = np.ix_(shown.freedom > 0, shown.freedom > 0)
+    precision = np.linalg.inv((usual + within)[known])
+    spread, expected = np.sum(precision * shown.covariance[known]), np.sum(precision * usual[known])
+    return float(spread / expected) if spread < expected else 1.0
 
 
 def fit_space(variation: Variation, weights: Weights, fleet: Fleet) -> Space:
-    device, day, packet, alike = blend(variation, weights, fleet)
+    device, day, packet, alike, within = blend(variation, weights, fleet)
     correlation = noise_correlation(variation)
     noise = scaled(correlation, fleet.errors)
-    within = 2 * day + packet + noise  # the template's day and the burst's both count
     parts = [*variation.parts, slice(0, 0)][:2]
     axes = [_telling_axes(device[part, part], within[part, part], weights.least_ratio) for part in parts]
     preamble, frame = [
@@ -131,7 +146,7 @@ def fit_space(variation: Variation, weights: Weights, fleet: Fleet) -> Space:
         noise=scaled(both @ noise @ both.T, per_noisiness),
         unusual=weights.unusual_from_day * both @ day @ both.T + weights.unusual_from_devices * loosest,
         alike=both @ alike @ both.T,
-        device=both @ about_centre @ both.T,
+        device=both @ about_centre @ both.T + weights.least_spread * np.eye(len(both)),
         log_usual=log_weight(1 - weights.unusual_share, weights.freedom),
         log_unusual=log_weight(weights.unusual_share, weights.freedom),
         log_alike=log_weight(weights.alike_share, weights.stranger_freedom),
