@@ -118,8 +118,10 @@ class Weights(_Record):
     slack: float = 2.0
     slack_when_known: float = 2.0
     slack_when_mixed: float = 2.0
-    # `confidence` is a softmax of sharpness * score, in which a stranger scores log(stranger_odds * devices).
+    # `confidence` is a softmax of sharpness * score, in which a stranger scores log(stranger_odds * devices). The
+    # carrier offset's part is multiplied first: a score allows for strangers who retune, and few do.
     sharpness: float = Field(default=1, gt=0)
+    offset_weight: float = Field(default=1, gt=0)
     stranger_odds: float = Field(default=0.5, gt=0)
     # [spread, daily move]: how common fleets are whose oscillators have each pair of SCALES_PPM.
     oscillators: Sequence[Sequence[float]] = ANY_OSCILLATOR.tolist()

@@ -140,10 +140,8 @@ class Policy(NamedTuple):
             if evidence.weak and judged.hardware > AGAINST:
                 return "inconclusive", "low_snr"
             # A rejection raises an alarm, so it is kept for a burst that is likelier a stranger's.
-            even = 0.0 if claimed else log(evidence.weights.stranger_odds * evidence.devices)
-            return (
-                ("inconclusive", "ambiguous") if judged.score > even and judged.hardware > 0 else ("reject", stranger)
-            )
+            odds = judged.score if claimed else _log_odds(evidence, judged)
+            return ("inconclusive", "ambiguous") if odds > 0 and judged.hardware > 0 else ("reject", stranger)
         for rival in rivals:
             # A drifting receiver can put one device's offset on another's, but not its hardware.
             drifted = abs(rival.drift_ppm) < RECEIVER_DRIFT_PPM and rival.hardware > judged.hardware + lead
@@ -159,18 +157,25 @@ def _is_former_radio(rival: Comparison, judged: Comparison) -> bool:
     return own and rival.hardware > max(0.0, judged.hardware)
 
 
+def _log_odds(evidence: Evidence, of: Comparison) -> float:
+    """That this device sent a burst with no claim, against that a stranger did."""
+    weights = evidence.weights
+    score = of.hardware + weights.offset_weight * (of.score - of.hardware)
+    return weights.sharpness * (score - log(weights.stranger_odds * evidence.devices))
+
+
 def identification_confidence(evidence: Evidence) -> float:
     """The probability that the best device is the sender."""
-    scores, weights = [comparison.score for comparison in evidence.comparisons], evidence.weights
-    return _share(scores[0], [*scores[1:], log(weights.stranger_odds * evidence.devices)], weights.sharpness)
+    best, *others = (_log_odds(evidence, comparison) for comparison in evidence.comparisons)
+    return _share(best, [*others, 0.0])
 
 
 def claim_confidence(evidence: Evidence, judged: Comparison) -> float:
     """The probability that the claimed device is the sender."""
     lead = log(evidence.devices)
     rivals = [other.score - lead for other in evidence.comparisons if other is not judged]
-    return _share(min(judged.score, judged.hardware + MOST_FROM_OFFSET), [*rivals, 0.0], 1.0)
+    return _share(min(judged.score, judged.hardware + MOST_FROM_OFFSET), [*rivals, 0.0])
 
 
-def _share(score: float, others: Sequence[float], sharpness: float) -> float:
-    return round(1 / (1 + sum(exp(sharpness * min(200, other - score)) for other in others)), 4)
+def _share(score: float, others: Sequence[float]) -> float:
+    return round(1 / (1 + sum(exp(min(200, other - score)) for other in others)), 4)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Sequence
 from math import log
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import ValidationError
 from scipy.ndimage import gaussian_filter
 from scipy.optimize import minimize
@@ -20,10 +21,11 @@ from rffi_matching.ranking import NOBODY, Scores
 USUAL_RATE = 0.01  # `slack` is fitted at the default stranger accept rate
 # A rate of 1% rests on a few strangers, so each fit is bounded. A calibrated score needs a slack of about 2.5 at its
 # worst SNR. With one device enrolled it can have more, since the hardware's own threshold then stops most strangers.
-SLACKS = {"slack": (2.0, 3.5), "slack_when_known": (2.4, 2.8), "slack_when_mixed": (0.5, 2.8)}
+SLACKS = {"slack": (2.5, 3.5), "slack_when_known": (2.4, 2.8), "slack_when_mixed": (0.5, 2.8)}
 STRANGERS_SHARE = 1 / 3  # `confidence` assumes that this share of bursts are strangers'
 STEPS = (3.0,)  # finer ones change nothing. In each round, a weight is tried this many times larger and smaller
-FITTED_DIRECTLY = (*MODELS, *LINES, *SLACKS, "sharpness", "stranger_odds", "oscillators")
+CONFIDENCE = ("sharpness", "stranger_odds", "offset_weight")
+FITTED_DIRECTLY = (*MODELS, *LINES, *SLACKS, *CONFIDENCE, "oscillators")
 SEARCHED = [name for name in Weights.model_fields if name not in FITTED_DIRECTLY]
 LEAST_GAIN = 0.003  # of the loss: a weight stays where it is for less, which chance could give
 UNSEEN_OSCILLATORS = 0.1  # the share of their prior that is kept for kinds that no episode had
@@ -75,23 +77,29 @@ def _times(weights: Weights, name: str, factor: float) -> Weights | None:
 def _for_identification(episodes: Sequence[Episode], weights: Weights) -> Weights:
     """Fit `slack` to the strangers that pass as anyone, and `confidence` to who really sent each burst."""
     searched = [own.scorer(weights).score(own.probes, own.claims[:, :0].copy(), search=True) for own in episodes]
-    score = np.concatenate([scores.hardware + scores.offset for scores in searched])
+    parts = np.hstack([[scores.hardware, scores.offset] for scores in searched])
+    best_first = np.argsort(-parts.sum(0))
+    hardware, offset = np.take_along_axis(parts, best_first[None], 2)
     sender = np.concatenate([episode.sender for episode in episodes])
     log_devices = np.concatenate([np.full(len(episode.sender), log(episode.devices)) for episode in episodes])
-    stranger = sender == NOBODY
 
-    right = np.concatenate([scores.template for scores in searched])[np.arange(len(score)), score.argmax(1)] == sender
-    share = np.where(stranger, STRANGERS_SHARE / stranger.sum(), (1 - STRANGERS_SHARE) / (~stranger).sum())
+    right = np.concatenate([scores.template for scores in searched])[np.arange(len(sender)), best_first[:, 0]] == sender
+    share = np.concatenate([_shares(episode.sender == NOBODY) for episode in episodes]) / len(episodes)
 
     def loss(logs: Floats) -> float:
-        logits = np.exp(logs[0]) * np.column_stack([np.sort(score)[:, ::-1], logs[1] + log_devices])
+        logits = np.exp(logs[0]) * np.column_stack([hardware + np.exp(logs[2]) * offset, logs[1] + log_devices])
         return float(
             share @ (logsumexp(logits, axis=1) - np.where(right, logits[:, 0], logsumexp(logits[:, 1:], axis=1)))
         )
 
-    sharpness, odds = np.exp(minimize(loss, np.zeros(2)).x).tolist()
-    return weights.model_copy(
-        update=_slacks(episodes, weights, searched) | {"sharpness": sharpness, "stranger_odds": odds}
+    confidence = dict(zip(CONFIDENCE, np.exp(minimize(loss, np.zeros(len(CONFIDENCE))).x).tolist(), strict=True))
+    return weights.model_copy(update=_slacks(episodes, weights, searched) | confidence)
+
+
+def _shares(stranger: NDArray[np.bool_]) -> Floats:
+    """Weights that give an episode's strangers their share of its bursts, whatever the size of its gallery."""
+    return np.where(
+        stranger, STRANGERS_SHARE / max(1, stranger.sum()), (1 - STRANGERS_SHARE) / max(1, np.sum(~stranger))
     )
 
 

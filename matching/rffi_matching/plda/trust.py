@@ -1,7 +1,7 @@
 """How far each template's log-likelihood ratios can be taken at their word.
 
-The nearest strangers are radios of the template's own model. A gallery of many such radios shows how close they lie, so
-the ratios hold. One that is small, or holds several models, does not, and its ratios are scaled down.
+The nearest strangers are radios of the template's own model. A gallery of several such radios shows how close they
+lie, so the ratios hold. One that has a single device, or several models, does not, and its ratios are scaled down.
 """
 
 from typing import NamedTuple
@@ -13,6 +13,10 @@ from rffi_matching.calibration import Weights
 from rffi_matching.fingerprints import Floats
 
 MOST_REFERENCES = 32  # about as many as the largest galleries that the weights are fitted on
+# The fitted slacks are averages over fleets, but one look-alike is a large share of a small gallery's strangers. So a
+# pair gets what a calibrated score needs at its worst SNR, and only about 30 devices get all that was fitted. Three
+# real boards otherwise accept 2.4% of a fourth's packets.
+PAIR_SLACK, SLACK_PER_LOG_DEVICES = 1.9, 0.25
 
 
 class Company(NamedTuple):
@@ -58,4 +62,6 @@ def lines(company: Company, weights: Weights) -> Floats:
 
 def slacks(company: Company, weights: Weights) -> Floats:
     """[template]"""
-    return kinds(company, weights) @ [weights.slack, weights.slack_when_known, weights.slack_when_mixed]
+    fitted = kinds(company, weights) @ [weights.slack, weights.slack_when_known, weights.slack_when_mixed]
+    most = PAIR_SLACK + SLACK_PER_LOG_DEVICES * np.log(np.maximum(company.others, 1))
+    return np.where(company.others > 0, np.minimum(fitted, most), fitted)
