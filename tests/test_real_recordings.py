@@ -22,7 +22,7 @@ def test_every_marked_burst_is_found_at_its_offset(client):
 
 def test_boards_enrolled_by_cable_are_named_over_the_air(client):
     figures = dict(real.boards(client))["boards"]
-    assert figures["rank1"] >= 0.99 and figures["genuine"] >= 0.75 and figures["strangers"] <= 0.02
+    assert figures["rank1"] >= 0.99 and figures["genuine"] >= 0.83 and figures["strangers"] <= 0.02
     assert figures["forced"] == 0
 
 

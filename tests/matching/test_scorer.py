@@ -11,7 +11,20 @@ from rffi_matching.gallery import Gallery
 from rffi_matching.plda.fleet import MOST_DEVICES
 from rffi_matching.plda.space import OUTLANDISH_FREEDOM, OUTLANDISH_SHARE
 from rffi_matching.templates import build_template
-from tests.matching.fleet import CALIBRATION, DAY, HERE, SIZE, THERE, accepted, bursts, gallery, joined, made, template
+from tests.matching.fleet import (
+    CALIBRATION,
+    DAY,
+    DEVICE,
+    HERE,
+    SIZE,
+    THERE,
+    accepted,
+    bursts,
+    gallery,
+    joined,
+    made,
+    template,
+)
 
 # Two of each part's values move as far between days as devices lie apart, which the bundle does not know.
 RESTLESS = np.where(np.arange(2 * SIZE) % SIZE < 2, 1.0, DAY)
@@ -71,6 +84,20 @@ def test_a_ratio_is_trusted_only_among_many_devices_of_one_model():
     assert slope([0]) == pytest.approx(0.4) and slope([0] * 30) > 0.85
     for mixed in (models, models[np.arange(30) % 3], [models[0]] + [0] * 29):
         assert slope(mixed) < 0.6
+
+
+@pytest.mark.parametrize("devices", [2, 3])
+def test_a_few_devices_of_a_close_batch_keep_out_the_rest_of_it(devices):
+    def close(device, day, count):
+        """A seventh as far from the others as the bundle expects, and on their carrier offset."""
+        nearer = -6 / 7 * DEVICE * np.random.default_rng(device).standard_normal(2 * SIZE)
+        return bursts(device, day, count, ppm=0, shift=nearer)
+
+    passed, strangers = [], joined(close(device, 9, 1) for device in range(100, 200))
+    for first in range(0, 10 * devices, devices):
+        templates = [made(f"d{device}", HERE, close(device, 0, 30)) for device in range(first, first + devices)]
+        passed.append(accepted(Gallery(CALIBRATION, templates).match(HERE, strangers, f"d{first}")))
+    assert np.mean(passed) <= 0.05
 
 
 def test_the_evidence_adds_up_to_the_judged_devices_score():

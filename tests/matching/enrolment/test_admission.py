@@ -84,10 +84,12 @@ def test_a_refused_radio_is_known_wherever_it_is_tuned(context, ppm):
 
 def test_a_revoked_radio_cannot_creep_back_in_weak_bursts():
     weak = bursts(3, day=1, count=200, snr_db=-4, ppm=77)
-    assert conflict(check_not_refused, gallery(revoked={"d3"}), THERE, "new", [weak[-1:]]) is None
-    growing = made("new", THERE, weak[:-1])
-    fleet = gallery(extra=[growing], revoked={"d3"})
-    assert conflict(check_not_refused, fleet, THERE, "new", [weak[-1:]]) == "matches_another_device"
+    fleet, kept = gallery(revoked={"d3"}), []
+    for burst in weak:
+        if conflict(check_not_refused, fleet, THERE, "new", [burst]) is None:
+            kept.append(burst)
+            fleet = gallery(extra=[made("new", THERE, joined(kept))], revoked={"d3"})
+    assert 1 <= len(kept) < len(weak) / 4
 
 
 def test_a_pending_template_collects_weak_bursts_but_not_a_strangers():
