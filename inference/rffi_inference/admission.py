@@ -76,7 +76,10 @@ class Admission:
             return Plan(new, retired, repeat)
         if not (self.force and admin):
             same_radio = exists and not (self.replace and current)
-            check_identity(self.model, gallery(), self.device_id, new, same_radio=same_radio, force=self.force)
+            forced = [one.fingerprints for one in current if one.forced and one.context == context_of(new.settings)]
+            check_identity(
+                self.model, gallery(), self.device_id, new, same_radio=same_radio, force=self.force, forced=forced
+            )
         return Plan(new, retired, None)
 
     def _new(self, holders: list[StoredEnrolment]) -> Enrolment:

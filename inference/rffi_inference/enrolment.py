@@ -139,15 +139,23 @@ def pick_bursts(
 
 
 def check_identity(
-    model: Model, gallery: Gallery, device_id: str, enrolment: Enrolment, *, same_radio: bool, force: bool = False
+    model: Model,
+    gallery: Gallery,
+    device_id: str,
+    enrolment: Enrolment,
+    *,
+    same_radio: bool,
+    force: bool = False,
+    forced: Sequence[Fingerprints] = (),
 ) -> None:
     """Raise EnrolmentConflict if the bursts may be another radio's than they are said to be.
 
     same_radio: they must be from the radio that the device already has.
     force: the caller vouches that they are no other device's, which does not clear them of being a refused radio's.
+    forced: the bursts of each of the device's earlier forced enrolments, in the same context.
     """
     likeness = Likeness(gallery, load_pairs(model.front_end.spec), context_of(enrolment.settings))
-    check_not_refused(likeness, device_id, enrolment.transmitters())
+    check_not_refused(likeness, device_id, enrolment.transmitters(), forced)
     if not force:
         check_not_anothers(likeness, device_id, enrolment.fingerprints)
     if same_radio:

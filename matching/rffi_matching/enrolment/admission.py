@@ -52,10 +52,13 @@ def check_one_transmitter(fingerprints: Fingerprints, groups: Ints) -> None:
     raise EnrolmentConflict("several_transmitters", cause, groups=listed, strays=strays)
 
 
-def check_not_refused(likeness: Likeness, device_id: str, transmitters: Sequence[Fingerprints]) -> None:
+def check_not_refused(
+    likeness: Likeness, device_id: str, transmitters: Sequence[Fingerprints], forced: Sequence[Fingerprints] = ()
+) -> None:
     """Raise if the bursts of any of these transmitters may be those of a revoked or a replaced radio.
 
     Bursts that are too weak to tell may arrive a few at a time, so what a pending template would become is judged too.
+    forced: the bursts of each of the device's forced enrolments in this context.
     """
     own, revoked = _own(likeness, device_id), likeness.gallery.revoked
     refused = [
@@ -68,7 +71,9 @@ def check_not_refused(likeness: Likeness, device_id: str, transmitters: Sequence
     # An admin may have begun the pending template in spite of a refused radio, or in place of one.
     vouched = np.zeros(len(refused), bool)
     if growing:
-        vouched = likeness.suspect_margins(growing.mean, refused) > least
+        # Only an admin could have stored bursts that are so plainly suspect. The template's mean can creep there.
+        for bursts in forced:
+            vouched |= likeness.suspect_margins(bursts.mean(), refused) > least + MARGIN
         vouched |= [template.device_id == device_id for template in refused]
     means = [bursts.mean() for bursts in transmitters]
     for heard in means + ([pooled(growing, Fingerprints.join(transmitters).mean())] if growing else []):

@@ -89,7 +89,17 @@ def test_a_revoked_radio_cannot_creep_back_in_weak_bursts():
         if conflict(check_not_refused, fleet, THERE, "new", [burst]) is None:
             kept.append(burst)
             fleet = gallery(extra=[made("new", THERE, joined(kept))], revoked={"d3"})
-    assert 1 <= len(kept) < len(weak) / 4
+    margins = Likeness(fleet, {}, THERE).suspect_margins
+    assert len(kept) > 1 and margins(joined(kept).mean(), fleet.templates[3:4]) < 1
+    assert margins(weak.mean(), fleet.templates[3:4]) > 5
+
+
+def test_a_pending_look_alike_of_a_revoked_radio_grows_only_if_it_was_forced_in():
+    first, more = (bursts(3, day=1, count=count, shift=0.3) for count in (5, 6))
+    likeness = Likeness(gallery(extra=[made("new", HERE, first)], revoked={"d3"}), {}, HERE)
+    check_not_refused(likeness, "new", [more], forced=[first])
+    with pytest.raises(EnrolmentConflict, match="revoked radio of d3"):
+        check_not_refused(likeness, "new", [more])
 
 
 def test_a_pending_template_collects_weak_bursts_but_not_a_strangers():
