@@ -35,7 +35,7 @@ class Coverage(NamedTuple):
     setting: str
     enrolled: int
     recognised: int
-    calibrated: bool  # it recognises every device that is enrolled under this setting, on any receiver
+    calibrated: bool  # it recognises every device that has an active template under this setting, on any receiver
 
 
 class Gallery:
@@ -67,10 +67,7 @@ class Gallery:
         for context, own in grouped.items():
             variation, drift_ppm = calibration.of(context.setting), receiver_offsets.get(context.receiver, 0.0)
             others = [far for other, far in grouped.items() if other != context and other.setting == context.setting]
-            members, before = (
-                members_of(own, others, variation.carrier_hz),
-                earlier.scorers.get(context) if earlier else None,
-            )
+            members, before = members_of(own, others, variation), earlier.scorers.get(context) if earlier else None
             weights = calibration.weights_of(context.setting)
             self.scorers[context] = Scorer(variation, weights, members, drift_ppm, before, relearn)
         self._devices = {name for scorer in self.scorers.values() for name in scorer.index}
@@ -94,14 +91,14 @@ class Gallery:
         return device_id in self._devices
 
     def receivers(self) -> list[Coverage]:
-        known: dict[str, set[str]] = defaultdict(set)
+        known, counts = defaultdict[str, set[str]](set), {}
         for context, scorer in self.scorers.items():
-            known[context.setting] |= scorer.index.keys()
+            active = {name for name, at in scorer.index.items() if not scorer.templates[at].pending}
+            known[context.setting] |= active
+            counts[context] = scorer.enrolled_here, len(active)
         return [
-            Coverage(
-                *context, scorer.enrolled_here, len(scorer.index), len(scorer.index) == len(known[context.setting])
-            )
-            for context, scorer in self.scorers.items()
+            Coverage(*context, enrolled, recognised, 0 < recognised == len(known[context.setting]))
+            for context, (enrolled, recognised) in counts.items()
         ]
 
     def match(self, context: Context, fingerprints: Fingerprints, claim: str | None = None) -> list[Match]:

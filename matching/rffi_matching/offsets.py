@@ -8,6 +8,7 @@ import numpy as np
 from rffi_matching.calibration import SCALES_PPM, Variation
 from rffi_matching.fingerprints import Fingerprints, Floats
 from rffi_matching.kernels import compiled
+from rffi_matching.plda.fleet import days_to_learn_from
 from rffi_matching.templates import Template
 
 JUMPED = 0.005  # the chance that a device's offset is nowhere near its template: bounds the evidence against
@@ -53,8 +54,8 @@ def fleet_likelihoods(variation: Variation, templates: Sequence[Template], means
     """[spread, daily move]: how well each pair of SCALES_PPM explains these devices."""
     usual_hz, ppm = variation.carrier_hz, means.offsets_ppm(variation.carrier_hz)
     apart = np.sort(np.abs(ppm - np.median(ppm)))[1:]  # one of them only placed the centre
-    daily = Fingerprints.join(template.daily for template in templates)
-    own = np.diff(np.repeat(np.arange(len(templates)), [len(template.daily) for template in templates])) == 0
+    days = days_to_learn_from(templates)
+    daily, own = Fingerprints.join(days), np.diff(np.repeat(np.arange(len(days)), [len(one) for one in days])) == 0
     noise = variation.offset_noise_ppm2 * (daily.noise_power[1:] + daily.noise_power[:-1])[own]
     # A fleet's centre is its receiver's error, plus what is left of its own spread. With one device, that is all.
     centre = np.array([np.median(ppm) * np.sqrt(len(ppm))])

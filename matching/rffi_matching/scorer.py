@@ -111,11 +111,11 @@ def _place(
         points = np.insert(points, np.repeat(np.arange(len(members)), counts) + 1, sessions, axis=0)
     if variation.flawless is not None:  # after the last template. Its receiver and channel count as one day
         points = np.vstack([points, space.project(np.array([variation.flawless]))])
-        noisiness, day_share, counts = np.vstack([noisiness, 0 * points[-1]]), [*day_share, 1.0], np.r_[counts, 0]
+        noisiness, day_share, counts = np.vstack([noisiness, 0 * points[-1]]), [*day_share, (1, 1)], np.r_[counts, 0]
     return (
         np.ascontiguousarray(points, np.float32),
         np.r_[0, np.cumsum(1 + counts)],
         np.ascontiguousarray(noisiness, np.float32),
-        np.array(day_share),
+        np.array(day_share, float),
         np.isfinite(noisiness).sum(1),
     )

@@ -47,6 +47,7 @@ class Template:
     frames: int  # how many of the bursts were measured beyond their preambles
     days: int
     even_days: float  # as many days with equal numbers of bursts would average a day's changes away as well
+    even_frame_days: float  # likewise of the bursts that were measured beyond their preambles; never more
     mean: Fingerprints  # one row
     daily: Fingerprints  # the mean of each of the latest days
     sessions: Floats  # [session, value]: the means of the latest ones, if there are several. A burst may match any
@@ -97,8 +98,12 @@ def build_template(
     times_s = np.concatenate([enrolment.times_s for enrolment in enrolments])
     order = np.argsort(times_s, kind="stable")
     bursts, times_s = Fingerprints.join(enrolment.fingerprints for enrolment in enrolments)[order], times_s[order]
+    framed = np.isfinite(bursts.errors[:, preamble_size:]).any(1)
+    frames = int(framed.sum())
+    if frames < min(ENOUGH_BURSTS, len(bursts) / 2):  # a few frames would count for as much as many preambles
+        bursts.values[:, preamble_size:], bursts.errors[:, preamble_size:], framed[:] = 0, np.inf, False
     mean, day = bursts.mean(), _day_numbers(times_s)
-    sizes = np.bincount(day)
+    days, even_days = int(day[-1]) + 1, _even_days(day)
     kept = _sample(bursts, day, mean, preamble_size)
     offsets = np.sort(kept.cfo_hz).tolist()
     trim = len(offsets) // 50
@@ -106,11 +111,12 @@ def build_template(
         device_id,
         context,
         bursts=len(bursts),
-        frames=int(np.isfinite(bursts.errors[:, preamble_size:]).any(1).sum()),
-        days=len(sizes),
-        even_days=float(sizes.sum() ** 2 / (sizes**2).sum()),
+        frames=frames,
+        days=days,
+        even_days=even_days,
+        even_frame_days=min(even_days, _even_days(day[framed])) if framed.any() else even_days,
         mean=mean,
-        daily=bursts.means(day)[-LATEST_DAYS:] if len(sizes) > 1 else mean,
+        daily=bursts.means(day)[-LATEST_DAYS:] if days > 1 else mean,
         sessions=_sessions(bursts, times_s, mean),
         cfo_range_hz=(offsets[trim], offsets[-1 - trim]),
         kept=kept,
@@ -123,6 +129,10 @@ def _day_numbers(times_s: Floats) -> Ints:
     while (first := int(np.searchsorted(times_s, times_s[first] + DAY_S))) < len(times_s):
         day[first] = 1
     return np.cumsum(day)
+
+
+def _even_days(day: Ints) -> float:
+    return len(day) ** 2 / float(np.sum(np.bincount(day) ** 2))
 
 
 def _sessions(bursts: Fingerprints, times_s: Floats, mean: Fingerprints) -> Floats:

@@ -117,6 +117,15 @@ def test_what_a_burst_or_a_template_lacks_is_unknown_and_not_zero():
     assert hardware(frames, whole, "d3").mean() > hardware(frames, bare, "d3").mean() + 5
 
 
+def test_a_few_frames_beside_many_preambles_change_nothing_and_a_day_of_them_helps():
+    def scores(frames):
+        days = [[bursts(n), bursts(n, 1), bursts(n, 2, 30, frames=True)[:frames]] for n in range(10)]
+        templates = [made(f"d{n}", HERE, *own[:2], joined([own[2], bursts(n, 2)])) for n, own in enumerate(days)]
+        return hardware(Gallery(CALIBRATION, templates), later([3], 30, snr_db=8, frames=True), "d3").mean()
+
+    assert scores(1) == pytest.approx(scores(0), abs=0.05) and scores(20) > scores(0) + 5
+
+
 def test_a_value_with_a_large_error_is_not_held_against_a_device():
     probes = bursts(3, day=1)
     probes.values[:, 0] += 5
@@ -148,6 +157,16 @@ def test_one_mislabelled_device_does_not_loosen_the_rest():
     assert accepted(odd.match(HERE, later(range(30)))) > 0.95
 
 
+def test_the_only_device_with_several_days_does_not_speak_for_the_rest():
+    muddled = made("muddled", HERE, *(bursts(90 + day) for day in range(7)))
+    plain, odd = (fleet(extra=extra).scorers[HERE].learned for extra in ([template(90)], [muddled]))
+    assert not odd.fleet.day.freedom.any()
+    assert odd.oscillators.sum(0) / odd.oscillators.sum() == pytest.approx(
+        plain.oscillators.sum(0) / plain.oscillators.sum()
+    )
+    assert accepted(fleet(extra=[muddled]).match(HERE, later(range(30)))) > 0.95
+
+
 def test_in_a_fleet_of_many_models_a_stranger_of_the_same_model_is_refused():
     models = 20 * np.random.default_rng(0).standard_normal((30, 2 * SIZE))
     mixed = Gallery(CALIBRATION, [template(device, shift=models[device]) for device in range(30)])
@@ -173,6 +192,18 @@ def test_a_receiver_is_calibrated_once_it_recognises_every_device():
     for shared, calibrated in ((2, False), (3, True)):
         enrolled = gallery(10, [template(device, THERE) for device in range(shared)])
         assert {one.receiver: one.calibrated for one in enrolled.receivers()} == {"here": True, "there": calibrated}
+
+
+def test_pending_templates_neither_calibrate_a_receiver_nor_hide_a_carried_one():
+    few = [made(f"d{device}", THERE, bursts(device, 1, 2)) for device in range(10)]
+    assert [one.calibrated for one in gallery(10, few).receivers()] == [True, False]
+    calibrated = gallery(10, [*(template(device, THERE) for device in range(3)), *few[3:]])
+    assert accepted(calibrated.match(THERE, later(range(3, 10)))) > 0.95
+
+
+def test_one_wrong_radio_among_three_does_not_spoil_a_calibration():
+    shared = [made(f"d{name}", THERE, bursts(radio, 1, ppm=3 * name, shift=2)) for name, radio in enumerate((0, 1, 77))]
+    assert accepted(gallery(10, shared).match(THERE, later(range(3, 10), shift=2))) > 0.95
 
 
 def test_what_was_learned_is_used_again_and_changes_no_verdict():

@@ -30,7 +30,7 @@ class Episode:
         enrolling = fleet.day < last if rng.random() < 0.5 else fleet.day == fleet.day.min()
         rows = (np.flatnonzero(enrolling & (fleet.device == device)) for device in enrolled)
         templates = [fleet.template(own, variation.preamble_size) for own in rows if len(own)]
-        self._variation, self._members = variation, members_of(templates, [], variation.carrier_hz)
+        self._variation, self._members = variation, members_of(templates, [], variation)
         self._scorer = Scorer(variation, Weights(), self._members)
         self.family, self.models = family_of(fleet.setting), models
         self.devices, self.oscillators = len(templates), self._scorer.learned.oscillators

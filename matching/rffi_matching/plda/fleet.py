@@ -19,6 +19,7 @@ from rffi_matching.templates import Template
 MOST_DEVICES, MOST_BURSTS = 256, 3000
 RUN_BURSTS = 10  # the mean of this many in a row shows a device's slow drift
 FURTHEST = 2.5  # no device counts as varying by more than this multiple of the median, so an odd one loosens no other
+FEWEST_FOR_MEDIAN = 3
 
 
 class Shown(NamedTuple):
@@ -66,6 +67,14 @@ def chosen_to_learn_from(templates: Sequence[Template]) -> list[int]:
     return nsmallest(MOST_DEVICES, usable, key=lambda at: zlib.crc32(templates[at].device_id.encode()))
 
 
+def days_to_learn_from(templates: Sequence[Template]) -> list[Fingerprints]:
+    """Each one's daily means, cut so that no device speaks for the fleet: it may be two radios under one name."""
+    changes = np.array([len(template.daily) - 1 for template in templates])
+    enough = np.count_nonzero(changes) >= min(FEWEST_FOR_MEDIAN, len(templates))
+    most = 1 + int(FURTHEST * np.median(changes[changes > 0])) if enough else 1
+    return [template.daily[-most:] if len(template.daily) > most else template.daily for template in templates]
+
+
 def learn_fleet(variation: Variation, templates: Sequence[Template], means: Fingerprints) -> Fleet:
     """means: each template's, as this receiver would hear it."""
     learner, none = _Learner(noise_correlation(variation), variation.parts), np.zeros_like(variation.noise)
@@ -80,7 +89,7 @@ def learn_fleet(variation: Variation, templates: Sequence[Template], means: Fing
         runs = Grouped(bursts.prints.means(run)[whole], _runs(bursts.group[firsts]), bursts.device[firsts])
         drift = learner.within(runs, quick.covariance / RUN_BURSTS, none)
     in_a_day = packet.covariance / np.median([template.bursts / template.days for template in templates])
-    days = Grouped.join([(own.daily, np.zeros(len(own.daily), int)) for own in templates])
+    days = Grouped.join([(own, np.zeros(len(own), int)) for own in days_to_learn_from(templates)])
     day = learner.within(days, in_a_day, variation.day)
 
     known = np.isfinite(means.errors)

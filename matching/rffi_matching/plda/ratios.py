@@ -22,7 +22,7 @@ class Placed(NamedTuple):
     points: Floats  # [point, axis]: each template's mean, then its sessions
     firsts: Ints  # [template + 1]: where each one's points start
     noisiness: Floats  # [template, axis]: of its mean
-    day_share: Floats  # [template]: how much of a day's covariance is left in its mean
+    day_share: Floats  # [template, (preamble, frame)]: how much of a day's covariance is left in its mean
     axes: Ints  # [template]: how many it has values on
     lines: Floats  # [template, (slope, bias)]: from a ratio to a score
     slope_against: float
@@ -105,11 +105,12 @@ def place_burst(values: Floats, errors: Floats, space: Space) -> Burst:
 def hardware_ratio(burst: Burst, template: int, axes: int, placed: Placed, space: Space) -> float:
     """On the first `axes`, which the template must have. What the burst lacks is left out on both sides too."""
     size, noisiness = min(len(burst.point), axes), placed.noisiness[template]
-    framed = int(size > len(space.preamble.axes))
+    first, day_share = len(space.preamble.axes), placed.day_share[template]
+    framed = int(size > first)
     within = np.empty((size, size))
     for i in range(size):
         for j in range(i + 1):
-            own = placed.day_share[template] * space.day[i, j] + noisiness[i] * noisiness[j] * space.noise[i, j]
+            own = day_share[int(j >= first)] * space.day[i, j] + noisiness[i] * noisiness[j] * space.noise[i, j]
             within[i, j] = burst.covariance[i, j] + own
     factors = _factors(within, space.unusual, space.alike)
     usual, unusual = factors[0], factors[1]

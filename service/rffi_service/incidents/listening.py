@@ -16,13 +16,18 @@ MOST_BURSTS = {3600: 24, 86400: 48}
 MOST_BYTES = 128 * MEGABYTE  # of one device: 15 preambles of SF12, at 2 MS/s in 8 bits, from each of five receivers
 MOST_RECEIVERS, MOST_COUNTS = 1000, 2000
 CLOCK_JUMP_S = 60 * 86400.0  # a sensor that starts in 1970 and then learns the time has not listened for years
+LONGEST_SILENCE = 0.25  # a gap in a receiver's traffic counts for at most this share of the period
 
 
 def hold(connection: Connection, arrivals: Sequence[Measured]) -> None:
-    """The period is timed on each receiver by its own clock, from its first frame."""
+    """The period is timed on each receiver by its own clock, from the first frame to arrive.
+
+    No single false time can end it: an earlier frame moves nothing, and a later one is a silence.
+    """
     period = connection.execute(select(learning).filter_by(state="listening")).first()
     if period is None:
         return
+    length_s = period.days * 86400
     listed = learners.c.device_id.in_({one.heard.device_id for one in arrivals})
     query = select(*learners.c["device_id", "bursts", "progress_s", "gap_s", "counts"]).where(listed)
     rows, spans, held = {row.device_id: row._asdict() for row in connection.execute(query)}, period.spans, []
@@ -33,13 +38,14 @@ def hold(connection: Connection, arrivals: Sequence[Measured]) -> None:
         first_s, latest_s = spans.get(receiver, (time_s, time_s))
         if abs(time_s - latest_s) > CLOCK_JUMP_S:
             first_s = latest_s = time_s
-        first_s, _ = spans[receiver] = min(first_s, time_s), max(latest_s, time_s)
+        first_s += max(0, time_s - latest_s - LONGEST_SILENCE * length_s)
+        spans[receiver] = first_s, max(latest_s, time_s)
         if (passed_s := time_s - first_s) > row["progress_s"] + SAME_PACKET_S:
             row.update(gap_s=passed_s - row["progress_s"] if row["bursts"] else 0, progress_s=passed_s)
         counts, shares = row["counts"], {f"{receiver} {s} {time_s // s:.0f}": most for s, most in MOST_BURSTS.items()}
         room = all(counts.get(share, 0) < most for share, most in shares.items()) and len(counts) < MOST_COUNTS
         size = counts.get("bytes", 0) + len(kept["samples"]) + len(kept["frame"] or b"")
-        if room and size <= MOST_BYTES and passed_s < period.days * 86400:
+        if room and size <= MOST_BYTES and passed_s < length_s:
             counts.update({share: counts.get(share, 0) + 1 for share in shares}, bytes=size)
             row["bursts"] += 1
             held.append(kept)
@@ -63,5 +69,6 @@ def is_over(connection: Connection) -> bool:
     heard = [row for row in rows if row.bursts]
     past = sum(row.progress_s >= length_s for row in heard)
     # A replay may stop just short of the end, when every device's next frame would lie beyond it.
-    done = all(row.bursts and row.progress_s + 1.25 * row.gap_s >= length_s > 4 * row.gap_s for row in rows)
+    longest_s = LONGEST_SILENCE * length_s
+    done = all(row.bursts and row.progress_s + 1.25 * row.gap_s >= length_s and row.gap_s < longest_s for row in rows)
     return done or past > len(heard) / 2

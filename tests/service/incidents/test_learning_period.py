@@ -45,6 +45,14 @@ def test_a_period_ends_by_the_clock_and_a_cancelled_one_enrols_nothing(serve):
     assert (api.post("/learning/finish").json()["state"], api.get("/devices").json()["total"]) == ("cancelled", 0)
 
 
+@pytest.mark.parametrize("place", [0, 3])
+def test_one_frame_with_a_false_time_does_not_end_a_period(serve, place):
+    api, uplinks = serve(), routine(100, 5, METERS[:1])
+    api.post("/learning", json=inventory(METERS[:1])).raise_for_status()
+    send(api, [*uplinks[:place], *routine(0, 1, METERS[:1]), *uplinks[place:]])
+    assert api.get("/learning").json()["state"] == "listening"
+
+
 def test_learning_an_enrolled_device_again_takes_only_its_own_radio(street):
     own, taken = METERS[:2]
     before = {meter: street.get(f"/devices/{name(meter)}").json()["bursts"] for meter in (own, taken)}
