@@ -115,10 +115,10 @@ def new_receiver(client: Client) -> Rows:
 
 def large_fleet(client: Client) -> Rows:
     """`/identify` among 1,000, of which 300 are probed, with 300 strangers."""
-    for protocol in PROTOCOLS:
-        scene, tally = scene_of(protocol, SEEDS[0]), Tally()
+    for protocol, seed in (("wifi", SEEDS[0]), ("wifi", SEEDS[1]), ("lora", SEEDS[0])):
+        scene, tally = scene_of(protocol, seed), Tally()
         if protocol == "lora":  # a quarter of the samples to simulate
             scene = replace(scene, settings=scene.settings.but(sample_rate=250e3))
         with enrolled_on_days(client, frames_of(scene), 1000, days=3, packets=18, tallies=[tally]):
             probe_fleet(client, frames_of(scene), range(300), range(1000, 1300), tally)
-        yield f"{protocol}, 1,000 devices", tally.figures()
+        yield f"{protocol}, 1,000 devices{' that recalibrate daily' * scene.fleet.recalibrated}", tally.figures()
