@@ -24,6 +24,7 @@ from rffi_service.incidents.intake import MOST_WAITING, MOST_WAITING_BYTES, Hear
 from rffi_service.incidents.settling import settle
 from rffi_service.incidents.tracking import Measured, follow
 from rffi_service.reporting.logs import log
+from rffi_service.state.flusher import Flusher
 from rffi_service.state.metrics import Metrics
 from rffi_service.state.snapshots import Snapshots
 from rffi_service.state.threads import background_pool
@@ -34,40 +35,24 @@ LONGEST_HOLD_S = 2.0  # of one step of an upload; a locked database would hold i
 BURSTS_AT_ONCE, APPEARANCES_AT_ONCE = 200, 10_000
 
 
-class Watch:
+class Watch(Flusher):
     def __init__(self, config: Config, database: Database, snapshots: Snapshots, metrics: Metrics) -> None:
+        super().__init__("look for incidents", FLUSH_S, self._look, self._start_settling)
         self._config, self._database, self._snapshots, self._metrics = config, database, snapshots, metrics
         self.intake = Intake(config.keep_strangers > 0, metrics.unwatched.inc)
-        self._thread, self._settler = background_pool(1, "watch"), background_pool(1, "settler")
-        self._flushing = asyncio.Lock()
+        self._settler = background_pool(1, "settler")
         self._catching_up: asyncio.Task[None] | None = None
         self._settling: asyncio.Task[None] | None = None
         self._started_s, self._pruned = time.time(), time.monotonic()
-        self._failing = False
 
-    async def run(self) -> None:
-        while True:
-            await asyncio.sleep(FLUSH_S)
-            await self.flush()
-
-    async def flush(self) -> None:
-        """Deal with what is waiting. While the database is unavailable, it waits on."""
-        async with self._flushing:
-            try:
-                due = await asyncio.get_running_loop().run_in_executor(self._thread, self._work)
-            except Exception as error:
-                if not self._failing:
-                    log.error("cannot look for incidents: %s", error, exc_info=not isinstance(error, OSError))
-                self._failing = True
-                return
-        self._failing = False
-        if due and (self._settling is None or self._settling.done()):
+    async def _start_settling(self) -> None:
+        if self._settling is None or self._settling.done():
             self._settling = asyncio.create_task(self._settle())
 
     async def keep_up(self) -> None:
         """Hold a long upload back while the watch is far behind, rather than lose its bursts."""
         behind = len(self.intake.heard) > MOST_WAITING / 10 or self.intake.waiting_bytes > MOST_WAITING_BYTES / 4
-        if behind and not self._failing:
+        if behind and not self.failing:
             if self._catching_up is None or self._catching_up.done():
                 self._catching_up = asyncio.create_task(self.flush())
             await asyncio.wait([self._catching_up], timeout=LONGEST_HOLD_S)
@@ -87,7 +72,7 @@ class Watch:
         except Exception as error:
             log.error("cannot enrol what was learned: %s", error, exc_info=not isinstance(error, OSError))
 
-    def _work(self) -> bool:
+    def _look(self) -> bool:
         """Return whether a learning period's devices are due to be enrolled."""
         intake, config = self.intake, self._config
         bursts, appearances = len(intake.heard), len(intake.appearances)

@@ -1,6 +1,5 @@
 """What follows from verdicts, kept off the request path: the verdict log, sightings and receivers' drift."""
 
-import asyncio
 import time
 from collections import Counter, deque
 from collections.abc import Sequence
@@ -19,11 +18,10 @@ from rffi_service.database.devices import Sighting, note_sightings
 from rffi_service.database.engine import Database
 from rffi_service.database.events import LoggedVerdict, append_verdicts, prove_writable, prune_verdicts
 from rffi_service.database.receivers import store_offset
-from rffi_service.reporting.logs import log
+from rffi_service.state.flusher import Flusher
 from rffi_service.state.metrics import Metrics
 from rffi_service.state.receiver_drift import Observation, Receiver, ReceiverDrift
 from rffi_service.state.snapshots import Snapshots
-from rffi_service.state.threads import background_pool
 
 FLUSH_S = 0.25
 PRUNE_S = 5.0
@@ -49,22 +47,20 @@ def _summed_up(bursts: Sequence[BurstReport]) -> dict[str, float]:
     return {"count": len(bursts), "snr_db": round(snr_db, 1), "cfo_hz": round(cfo_hz, 1)}
 
 
-class EventLog:
+class EventLog(Flusher):
     """`note` may be called from any thread; everything else that is written happens on the log's own thread."""
 
     def __init__(self, config: Config, database: Database, snapshots: Snapshots, metrics: Metrics) -> None:
+        super().__init__("write the verdict log", FLUSH_S, self._write, snapshots.announce)
         self._config = config
         self._database = database
         self._snapshots = snapshots
         self._metrics = metrics
-        self._writer = background_pool(1, "event-log")
         self._lines: deque[LoggedVerdict] = deque()
         self._overflow: Counter[evidence.Share] = Counter()
         self._drift = ReceiverDrift(MAX_WAITING)
         self._sightings: dict[str, Sighting] = {}
         self._pruned = -PRUNE_S
-        self._failing = False
-        self._flushing = asyncio.Lock()
 
     def note(self, origin: Origin, answers: Sequence[Answer]) -> bytes:
         """Count the verdicts and queue them for the log; return them as JSON objects with commas between.
@@ -127,28 +123,6 @@ class EventLog:
         share = evidence.Share(device_id, kind)
         self._overflow[share] += 1
         return self._overflow[share] <= MAX_WAITING_EVIDENCE
-
-    async def run(self) -> None:
-        while True:
-            await asyncio.sleep(FLUSH_S)
-            await self.flush()
-
-    async def flush(self) -> None:
-        """Write what is waiting. If that fails it waits on, and no more verdicts are given until a flush succeeds."""
-        async with self._flushing:
-            await self._flush()
-
-    async def _flush(self) -> None:
-        try:
-            moved = await asyncio.get_running_loop().run_in_executor(self._writer, self._write)
-        except Exception as error:
-            if not self._failing:
-                log.error("cannot write the verdict log: %s", error, exc_info=not isinstance(error, OSError))
-            self._failing = True
-            return
-        self._failing = False
-        if moved:
-            await self._snapshots.announce()
 
     def _write(self) -> bool:
         """Return whether a receiver's offset moved."""
