@@ -13,9 +13,10 @@ from sqlalchemy import Connection, Table, bindparam, delete, func, insert, selec
 from rffi_service.database import tables, watch_tables
 from rffi_service.database.copying import copy_rows
 from rffi_service.database.events import Actor, record_change
-from rffi_service.database.learning import end_period
+from rffi_service.database.learning import UNDER_WAY, end_period
 from rffi_service.database.receivers import forget_untracked_offsets
 from rffi_service.database.tables import addresses, bursts, devices, enrolments, events, keys, state
+from rffi_service.database.watch_tables import learning
 from rffi_service.database.withdrawals import apply_withdrawals, event_details, read_replacements, read_withdrawals
 
 # After a restore, ids go on from the clock's count of microseconds. No service logs a million events a second, so that
@@ -27,6 +28,7 @@ WATCHED = ("heard", "tracks", "device_presence")  # rows that refer to devices, 
 def restore_rows(saved: Connection, live: Connection, actor: Actor, file: str) -> None:
     withdrawals, details = read_withdrawals(live), event_details(read_replacements(live))
     revoked_keys = live.execute(select(keys).where(keys.c.revoked.is_not(None))).all()
+    under_way = live.scalar(select(learning.c.created).where(learning.c.state.in_(UNDER_WAY)))
     ours, theirs = live.execute(select(state)).one(), saved.execute(select(state)).one()
 
     last_event = _make_room_for_events(saved, live, theirs.last_event, max(ours.last_event, theirs.last_event))
@@ -50,17 +52,10 @@ def restore_rows(saved: Connection, live: Connection, actor: Actor, file: str) -
     last_event = max(last_event, int(time.time() * IDS_PER_SECOND))
     revision = max(ours.revision, theirs.revision)
     live.execute(update(state).values(lineage=uuid.uuid4().hex, revision=revision, last_event=last_event))
-    if _period_has_ended(live):
+    # Only the database that a period is still running in can show that nobody has cancelled it since the backup.
+    if live.scalar(select(learning.c.created)) != under_way:
         end_period(live, actor, "cancelled")
     record_change(live, actor, "backup_restored", file=file, **details)
-
-
-def _period_has_ended(live: Connection) -> bool:
-    """Whether the backup's learning period has since ended: by the event log, which a restore keeps, or the clock."""
-    if (period := live.execute(select(watch_tables.learning)).first()) is None:
-        return False
-    ends = select(events.c.event_id).where(events.c.kind == "learning_ended", events.c.first_time >= period.created)
-    return bool(time.time() >= period.created + period.days * 86400 or live.scalar(ends.limit(1)))
 
 
 def _later_radios_of_revoked(saved: Connection, live: Connection) -> list[tuple[Table, list[dict[str, Any]]]]:

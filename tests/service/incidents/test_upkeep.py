@@ -77,6 +77,9 @@ def test_a_period_holds_bounded_bytes_and_no_restore_revives_it(serve, tmp_path,
     api.delete("/learning").raise_for_status()
     restore(api.config, tmp_path / "open.zip")
     assert (api.get("/learning").json()["state"], stored(api, func.count())) == ("cancelled", 0)
+    restore(Config(data_dir=tmp_path / "empty"), tmp_path / "open.zip")
+    elsewhere = serve("empty")
+    assert (elsewhere.get("/learning").json()["state"], stored(elsewhere, func.count())) == ("cancelled", 0)
 
 
 @pytest.fixture
