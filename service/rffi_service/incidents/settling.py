@@ -10,6 +10,7 @@ from sqlalchemy import Connection, delete, select, update
 from rffi_inference.enrolment import EnrolmentConflict
 from rffi_matching.templates import ENOUGH_BURSTS
 from rffi_matching.watch.two_radios import Sorted, sort_out
+from rffi_matching.watch.two_receivers import Comparer
 from rffi_service.database.addresses import MOST_ADDRESSES, read_addresses
 from rffi_service.database.devices import DeviceChange, change_device, get_device
 from rffi_service.database.engine import Database
@@ -22,7 +23,7 @@ from rffi_service.database.learning import LearnerState, end_period, stop_listen
 from rffi_service.database.tables import addresses
 from rffi_service.database.watch_tables import heard, learners, learning
 from rffi_service.incidents.listening import is_over
-from rffi_service.incidents.vouching import unscored, vouched
+from rffi_service.incidents.vouching import comparer_for, unscored, vouched
 from rffi_service.state.recogniser import Recogniser
 
 LEASE_S = 30.0  # after which another worker takes the job over, as from one that was killed
@@ -74,13 +75,16 @@ def _decide(connection: Connection, recognisers: Mapping[str, Recogniser], names
     for known in recognisers.values():
         held = {name: own for name in names if (own := read_kept(connection, known.model, heard.c.learner == name))}
         found = sort_out(known.model.calibration, {name: unscored(own) for name, own in held.items()})
+        comparer = comparer_for(known, held)
         for name, own in held.items():
             if outcomes[name].state in ("unheard", "too_few"):
-                outcomes[name] = _outcome(connection, known, name, own, found[name])
+                outcomes[name] = _outcome(connection, known, comparer, name, own, found[name])
     return outcomes
 
 
-def _outcome(connection: Connection, known: Recogniser, device_id: str, bursts: list[Kept], found: Sorted) -> Outcome:
+def _outcome(
+    connection: Connection, known: Recogniser, comparer: Comparer, device_id: str, bursts: list[Kept], found: Sorted
+) -> Outcome:
     if found.minority:
         return Outcome("flagged", f"a second radio sent about {found.minority} of its packets; one may be a spoofer")
     if live_incidents(connection, OTHER_RADIO, [device_id]):
@@ -89,7 +93,7 @@ def _outcome(connection: Connection, known: Recogniser, device_id: str, bursts: 
         return Outcome("too_few", f"no receiver heard the {ENOUGH_BURSTS} usable frames that a template needs")
     try:
         # The inventory vouches that it is a device of its own, since a large fleet always has some look-alikes.
-        sound = vouched(known, device_id, sound, same_radio=device_id in known.members, force=True)
+        sound = vouched(known, comparer, device_id, sound, same_radio=device_id in known.members, force=True)
     except EnrolmentConflict as conflict:
         return Outcome("flagged", str(conflict).partition(":")[0])
     return Outcome("enrolled", None, known.model.protocol, sound)

@@ -20,7 +20,7 @@ from rffi_service.database.incidents import forget_track, get_incident, live_inc
 from rffi_service.database.undoing import reinstate_enrolments, remove_enrolments
 from rffi_service.database.watch_tables import heard, tracks
 from rffi_service.incidents.track import TRACK
-from rffi_service.incidents.vouching import strongest_first, unscored, vouched
+from rffi_service.incidents.vouching import comparer_for, strongest_first, unscored, vouched
 from rffi_service.reporting.errors import Conflict, Invalid
 from rffi_service.state.recogniser import Recogniser
 
@@ -106,7 +106,8 @@ def _of_one_radio(known: Recogniser, device_id: str, bursts: list[Kept]) -> list
     if found.minority or not found.usual.any():
         cause = "its packets come from more than one radio: enrol the right one as a stranger, or force it"
         raise EnrolmentConflict("several_transmitters", cause)
-    return vouched(known, device_id, list(compress(bursts, found.usual)), same_radio=False, force=False)
+    usual = list(compress(bursts, found.usual))
+    return vouched(known, comparer_for(known, {}), device_id, usual, same_radio=False, force=False)
 
 
 def _reopen(connection: Connection, actor: Actor, incident: Incident) -> None:

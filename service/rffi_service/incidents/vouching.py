@@ -1,18 +1,19 @@
 """Which of the bursts that bore a device's address may be enrolled as its radio, when several receivers heard them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import compress
 
 import numpy as np
 
 from rffi_inference.enrolment import Enrolment, EnrolmentConflict, check_identity
 from rffi_inference.model import context_of
+from rffi_inference.setting_pairs import load_pairs
 from rffi_matching.fingerprints import Dated, Fingerprints, Floats, Ints
-from rffi_matching.gallery import Gallery
-from rffi_matching.templates import build_template
+from rffi_matching.templates import Template
 from rffi_matching.watch.cadence import SAME_PACKET_S
 from rffi_matching.watch.other_radio import FEWEST_PACKETS
 from rffi_matching.watch.receptions import Mask, Receptions
+from rffi_matching.watch.two_receivers import Comparer, Sender
 from rffi_service.database.heard import Kept, by_context
 from rffi_service.state.recogniser import Recogniser
 
@@ -36,42 +37,57 @@ def unscored(bursts: Sequence[Kept]) -> Receptions:
     return Receptions(packet, places, known, _prints(bursts), zeros, zeros, np.zeros(len(times_s), int), times_s)
 
 
-def vouched(known: Recogniser, device_id: str, bursts: Sequence[Kept], *, same_radio: bool, force: bool) -> list[Kept]:
-    """Those that pass the identity check, or are of the same packets as some that do.
+def comparer_for(known: Recogniser, held: Mapping[str, Sequence[Kept]]) -> Comparer:
+    """held: the bursts of devices that are being learned, which stand in for any templates that they have."""
+    fleet = [one for one in known.gallery.templates if not one.retired]
+    fleet += [_template(known, name, own) for name, bursts in held.items() for own in by_context(bursts).values()]
+    return Comparer(known.model.calibration, load_pairs(known.model.front_end.spec), fleet)
 
-    A few others are left out. If most of a context's are neither, raise EnrolmentConflict: a spoofer may be within
-    reach of that receiver alone. With no earlier radio to compare them with, the strongest context stands for one.
+
+def vouched(
+    known: Recogniser, comparer: Comparer, device_id: str, bursts: Sequence[Kept], *, same_radio: bool, force: bool
+) -> list[Kept]:
+    """Those whose hardware shows that they are one radio's. With no earlier radio, the strongest context stands for it.
+
+    A few others are left out, and so are weak reports of packets that a stronger receiver heard. If most of a context's
+    are none of these, raise EnrolmentConflict: a spoofer may be within reach of that receiver alone.
     same_radio, force: as for `check_identity`.
     """
 
-    def check(own: Sequence[Kept], gallery: Gallery = known.gallery, same: bool = same_radio) -> None:
+    def check(own: Sequence[Kept], same: bool = same_radio) -> None:
         enrolment = Enrolment([], _prints(own), own[0].settings, {})
-        check_identity(known.model, gallery, device_id, enrolment, same_radio=same, force=force)
+        check_identity(known.model, known.gallery, device_id, enrolment, same_radio=same, force=force)
+
+    def passes(own: Sequence[Kept], same: bool) -> bool:
+        try:
+            check(own, same)
+        except EnrolmentConflict:
+            return False
+        return True
+
+    def sender(own: Sequence[Kept]) -> Sender:
+        if same_radio and passes(own, True):
+            return "same"
+        found = comparer.sender(radio, context_of(own[0].settings), _prints(own).mean())
+        return "another" if found == "same" and not passes(own, False) else found
 
     contexts = strongest_first(bursts)
     first = _first_to_pass(contexts, check)
-    passed, kept, radio = [first], list(first), None
+    radio, passed = _template(known, device_id, first), [first]
     for own in contexts:
         if own is first:
             continue
         shared = np.any([_same_packets(own, others) for others in passed], axis=0)
-        kept += compress(own, shared)
-        if not (rest := list(compress(own, ~shared))):
-            continue
-        try:
-            check(rest)
-            if not same_radio:
-                radio = radio or _gallery_of(known, device_id, first)
-                check(rest, radio, True)
-        except EnrolmentConflict:
-            if len(rest) >= max(FEWEST_PACKETS, len(own) / 2):
+        for rows, harmless in ((shared, ["unclear"]), (~shared, [])):
+            if not (part := list(compress(own, rows))):
+                continue
+            if (found := sender(part)) == "same":
+                passed.append(part)
+            elif found not in harmless and len(part) >= max(FEWEST_PACKETS, len(own) / 2):
                 receiver = own[0].settings.receiver
-                cause = f"{len(rest)} packets that {receiver} heard may be a second radio's"
-                raise EnrolmentConflict("several_transmitters", cause, receiver=receiver) from None
-        else:
-            passed.append(rest)
-            kept += rest
-    return sorted(kept, key=lambda one: (one.captured, one.burst_id))
+                cause = f"{len(part)} packets that {receiver} heard may be a second radio's"
+                raise EnrolmentConflict("several_transmitters", cause, receiver=receiver)
+    return sorted((one for part in passed for one in part), key=lambda one: (one.captured, one.burst_id))
 
 
 def _first_to_pass(contexts: Sequence[list[Kept]], check: Callable[[Sequence[Kept]], None]) -> list[Kept]:
@@ -100,10 +116,9 @@ def _same_packets(own: Sequence[Kept], others: Sequence[Kept]) -> Mask:
     return lone & (own[0].settings.receiver != others[0].settings.receiver)
 
 
-def _gallery_of(known: Recogniser, device_id: str, bursts: Sequence[Kept]) -> Gallery:
-    calibration, context = known.model.calibration, context_of(bursts[0].settings)
-    dated, size = Dated(_prints(bursts), _times_s(bursts)), calibration.of(context.setting).preamble_size
-    return Gallery(calibration, [build_template(device_id, context, [dated], size)])
+def _template(known: Recogniser, device_id: str, bursts: Sequence[Kept]) -> Template:
+    """bursts: of one context."""
+    return known.model.template(device_id, context_of(bursts[0].settings), [Dated(_prints(bursts), _times_s(bursts))])
 
 
 def _prints(bursts: Sequence[Kept]) -> Fingerprints:

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.service.harness import eventually
-from tests.service.incidents.street import METERS, TOWN, OneReceiver, inventory, name, routine, send, spoofed
+from tests.service.incidents.street import METERS, SPOOFER, TOWN, OneReceiver, inventory, name, routine, send, spoofed
 
 
 def states(period):
@@ -65,13 +65,16 @@ def test_learning_an_enrolled_device_again_takes_only_its_own_radio(street):
     assert street.post("/learning", json=stolen).json()["kind"] == "address_taken"
 
 
-@pytest.mark.parametrize("enrolled", [False, True])
-def test_a_radio_that_only_another_receiver_hears_must_be_the_same_one(request, serve, enrolled):
+@pytest.mark.parametrize(
+    ("enrolled", "lag_s", "snr_db"), [(False, 900, 14), (True, 900, 14), (False, 1, 14), (True, 1, 30)]
+)
+def test_a_radio_that_only_another_receiver_hears_must_be_the_same_one(request, serve, enrolled, lag_s, snr_db):
     api, (sound, attacked) = request.getfixturevalue("street") if enrolled else serve(), METERS[2:4]
     api.post("/learning", json=inventory([sound, attacked])).raise_for_status()
     send(api, routine(72, 40, [sound, attacked]))
-    later = [one._replace(time_s=one.time_s + 900) for one in routine(72, 17, [sound])]
-    send(api, later + spoofed(attacked, 72, 17, snr_db=14), OneReceiver("far"))
+    later = [one._replace(time_s=one.time_s + lag_s) for one in routine(72, 17, [sound, attacked])]
+    forged = {"radio": SPOOFER, "snr_db": snr_db, "retuned": True}
+    send(api, [one._replace(**forged) if one.meter == attacked else one for one in later], OneReceiver("far"))
     assert states(api.post("/learning/finish").json()) == {name(sound): "enrolled", name(attacked): "flagged"}
     devices = api.get("/devices").json()["devices"]
     assert [one["device_id"] for one in devices if any(t["receiver"] == "far" for t in one["templates"])] == [
