@@ -19,7 +19,7 @@ import sys
 from rffi.main import main
 from rffi_service.incidents.watch import Watch
 from rffi_service.state.worker import Worker
-Watch._work = lambda self: False
+Watch._look = lambda self: False
 Worker.record = lambda self, recogniser, origin, question, answers: self.event_log.note(origin, answers)
 del sys.argv[1:4]
 main()

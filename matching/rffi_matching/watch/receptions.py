@@ -19,6 +19,8 @@ Mask = NDArray[np.bool_]
 # A gallery that gives strangers lower scores gives its own devices' bad days lower ones too.
 NEAR_STRANGER, LARGEST_UNIT = -2.0, 3.0
 COHORT = 64
+# A mean that is far under this fits nearly any radio of the fleet, and must not outvote a clearer receiver's.
+CLEAR_DB = 13.0
 
 _units: WeakKeyDictionary[Scorer, float] = WeakKeyDictionary()
 
@@ -76,25 +78,32 @@ class Judge(NamedTuple):
         """With their scores worked out afresh."""
         hardware, drift_ppm = np.zeros((2, len(heard.packet)))
         for number, context in enumerate(heard.contexts):
-            here = heard.context == number
-            hardware[here], drift_ppm[here] = self.each(context, heard.fingerprints[here])
+            if (here := heard.context == number).any():
+                hardware[here], drift_ppm[here] = self.each(context, heard.fingerprints[here])
         return heard._replace(hardware=hardware, drift_ppm=drift_ppm)
 
-    def together(self, heard: Receptions, groups: Sequence[Mask], *, retired: bool = False) -> Floats:
+    def together(
+        self, heard: Receptions, groups: Sequence[Mask], picked: Sequence[float] = (), *, retired: bool = False
+    ) -> Floats:
         """[group]: the score of each group of packets, as one radio's. retired: against its earlier radios instead.
 
         Each receiver's mean is scored. That averages the noise away, and counts what the packets share only once: the
         day, and the channel. Adding up their own scores would count a fade again for every packet that it touches.
+
+        picked: for each group that was chosen by its scores, the share of the packets that were left out. Packets that
+        are chosen for their noise have that noise in common, so about this share of its variance stays in their mean.
         """
-        totals, chosen = np.zeros(len(groups)), np.array(groups)[:, heard.packet]
+        (scores, clarity), chosen = np.zeros((2, len(heard.contexts), len(groups))), np.array(groups)[:, heard.packet]
         for number, context in enumerate(heard.contexts):
             group, rows = np.nonzero(chosen & (heard.context == number))
             if len(rows):
                 means = heard.fingerprints[rows].means(group)
-                totals[np.unique(group)] += (
-                    self._as_retired(context, means) if retired else self.each(context, means)[0]
-                )
-        return totals
+                present, counts = np.unique(group, return_counts=True)
+                if len(picked):
+                    means.errors[:] *= np.sqrt(1 + counts * np.array(picked)[present])[:, None]
+                scores[number, present] = self._as_retired(context, means) if retired else self.each(context, means)[0]
+                clarity[number, present] = 1 / (1 + means.noise_power * 10 ** (CLEAR_DB / 10))
+        return np.sum(scores * clarity, axis=0) / np.maximum(clarity.max(0), 1e-9)
 
     def _as_retired(self, context: Context, means: Fingerprints) -> Floats:
         scorer = self.gallery.scorers.get(context)

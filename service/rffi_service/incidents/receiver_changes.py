@@ -1,11 +1,12 @@
 """Changes that every device shows at once. They are the receiver's or the weather's, and are held against no device."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 import numpy as np
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, select, update
+from sqlalchemy import ColumnElement, Connection, select, update
 
 from rffi_inference.model import context_of
 from rffi_matching.fingerprints import Fingerprints
@@ -13,8 +14,8 @@ from rffi_matching.ranking import NOBODY
 from rffi_matching.templates import Context
 from rffi_matching.watch.cadence import SAME_PACKET_S
 from rffi_matching.watch.common_shift import Shift, common_shift, peers_needed, without_shifts
-from rffi_matching.watch.other_radio import FEWEST_PACKETS, Finding, weigh
-from rffi_matching.watch.receiver_steps import LEAST_UNFAMILIAR_PPM, Step, Steps
+from rffi_matching.watch.other_radio import BAR, Finding, weigh
+from rffi_matching.watch.receiver_steps import LEAST_UNFAMILIAR_PPM, Step, Steps, fingerprints_stepped
 from rffi_matching.watch.receptions import Judge, Mask, template_of
 from rffi_service.database.enrolments import parse_settings
 from rffi_service.database.heard import from_bytes
@@ -27,7 +28,8 @@ from rffi_service.state.recogniser import Recogniser
 
 MARK_S = 600.0  # a busy device gives a step this often, so that it does not drown the others'
 SAME_CHANGE_S = 86400.0  # signs of a change that are this close together are of one change
-AFTERWARDS_S, MOST_PEER_BURSTS = 3600.0, 200
+AFTERWARDS_S, MOST_PEER_BURSTS, MOST_STEP_BURSTS = 3600.0, 200, 600
+BLINDED = "the fingerprints are too distorted to judge"
 
 _STEPS = TypeAdapter(Steps)
 
@@ -38,6 +40,7 @@ class FleetWatch:
     def __init__(self, connection: Connection, known: Recogniser) -> None:
         self.connection, self.known = connection, known
         self._steps: dict[str, Steps] = {}
+        self._slight: dict[Context, float] = {}  # when each last showed a slight step
         self._shifted = False
 
     def note_offset(self, device_id: str, track: Track, packet: Packet, one: Reception, print_: Fingerprints) -> None:
@@ -54,8 +57,11 @@ class FleetWatch:
         }
         for name, own in together.items():
             apart = min((own - theirs for other, theirs in together.items() if other != name), key=abs, default=None)
-            if size := self._steps_of(name).add(device_id, packet.time_s, Step(own, apart)):
-                self._report(name, packet.time_s, packet.time_s, f"every carrier offset stepped by {size:+.2f} ppm")
+            jump = self._steps_of(name).add(device_id, packet.time_s, Step(own, apart))
+            if jump and jump.slight:
+                self._slight[Context(name, one.setting)] = packet.time_s
+            elif jump:
+                self._report(name, packet.time_s, packet.time_s, f"every carrier offset stepped by {jump.ppm:+.2f} ppm")
 
     def _steps_of(self, receiver: str) -> Steps:
         if receiver not in self._steps:
@@ -65,47 +71,58 @@ class FleetWatch:
 
     def allowing_for_the_fleet(self, judge: Judge, window: Window, finding: Finding, last: int, among: Mask) -> Finding:
         """Weigh the packets again, less whatever the other devices' packets of that time also show."""
-        first = int(finding.packets.argmax())
+        first = finding.first
         span_s = window.packets[first].time_s, window.packets[last].time_s
-        if not (shifts := self._shifts(judge.device_id, window, *span_s)):
+        if not (shifts := self._shifts(judge.device_id, window, *span_s, finding.extra)):
             return finding
         since = among & (np.arange(len(among)) >= first)
         again = weigh(judge, without_shifts(judge, window.receptions, shifts, first), last, since)
-        evidence = again.evidence - sum(shift.allowance for shift in shifts.values())
-        return again._replace(evidence=evidence) if evidence < finding.evidence else finding
+        return again if again.evidence < finding.evidence else finding
 
-    def _shifts(self, device_id: str, window: Window, first_s: float, last_s: float) -> dict[Context, Shift]:
-        settings = {context.setting for context in window.receptions.contexts}
-        contexts = [context for context in self.known.gallery.scorers if context.setting in settings]
-        shifts = {context: self._shift(context, device_id, first_s, last_s) for context in window.receptions.contexts}
-        if found := {context: shift for context, shift in shifts.items() if shift}:
-            self._shifted = True
-            elsewhere = (self._shift(other, device_id, first_s, last_s) for other in contexts if other not in shifts)
-            weather = len(contexts) > 1 and len(found) == len(shifts) and all(elsewhere)
-            for context, shift in {} if weather else found.items():
+    def _shifts(
+        self, device_id: str, window: Window, first_s: float, last_s: float, extra: bool
+    ) -> dict[Context, Shift]:
+        """extra: the packets are beyond the device's schedule."""
+        own = window.receptions.contexts
+        shifts = {context: self._shift(context, device_id, first_s, last_s) for context in own}
+        if not any(shifts.values()):
+            return {}
+        settings, self._shifted = {context.setting for context in own}, True
+        for context in self.known.gallery.scorers:
+            if context.setting in settings and context not in own:
+                shifts[context] = self._shift(context, device_id, first_s, last_s)
+        found = {context: shift for context, shift in shifts.items() if shift}
+        blinded = {context for context, shift in found.items() if shift.blinding}
+        # No receiver adds packets, and two do not break together, so then it is the senders that cannot be recognised.
+        if extra or len({context.receiver for context in blinded}) > 1:
+            return _still_judging(found)
+        weather = len(found) == len(shifts) > 1
+        for context, shift in found.items():
+            if shift.blinding or (shift.harmful and not weather):
                 how = "fingerprint moved alike" if shift.values.any() else f"carrier offset is {shift.ppm:+.2f} ppm out"
-                if shift.harmful:
-                    self._report(context.receiver, first_s, last_s, f"every {how}")
+                self._report(context.receiver, first_s, last_s, BLINDED if shift.blinding else f"every {how}")
         return found
 
     def _shift(self, context: Context, device_id: str, first_s: float, last_s: float) -> Shift | None:
-        column, gallery, peers = heard.c, self.known.gallery, defaultdict(list)
-        query = select(column.device_id, column.settings, column.fingerprint, column.checksum)
-        query = query.filter_by(purpose="track", receiver=context.receiver).order_by(column.captured.desc())
-        query = query.where(column.captured.between(first_s, last_s + AFTERWARDS_S), column.device_id != device_id)
-        for name, settings, fingerprint, checksum in self.connection.execute(query.limit(MOST_PEER_BURSTS)):
-            comparable = checksum == self.known.model.checksum and context_of(parse_settings(settings)) == context
-            if comparable and template_of(gallery, context, name) != NOBODY:
-                peers[name].append(fingerprint)
+        gallery, during = self.known.gallery, heard.c.captured.between(first_s, last_s + AFTERWARDS_S)
+        peers = self._latest(context, MOST_PEER_BURSTS, during, heard.c.device_id != device_id)
         if not peers or len(peers) < peers_needed(gallery.scorers[context]):
             return None
-        rows = from_bytes([row for own in peers.values() for row in own])
-        means = rows.means(np.repeat(np.arange(len(peers)), [len(own) for own in peers.values()]))
-        templates = np.array([template_of(gallery, context, name) for name in peers])
-        changed = any(
-            context.receiver in one.receivers for one in live_incidents(self.connection, ["receiver_changed"])
-        )
-        return common_shift(gallery.scorers[context], means, templates, known_changed=changed)
+        senders, rows = zip(*((template, row) for template in sorted(peers) for row in peers[template]), strict=True)
+        changes = live_incidents(self.connection, ["receiver_changed"])
+        changed = any(context.receiver in one.receivers for one in changes)
+        return common_shift(gallery.scorers[context], from_bytes(rows), np.array(senders), known_changed=changed)
+
+    def _latest(self, context: Context, most: int, *conditions: ColumnElement[bool]) -> dict[int, list[bytes]]:
+        """The fingerprints of a context's latest bursts, newest first, by their devices' templates."""
+        column, found = heard.c, defaultdict(list)
+        query = select(column.device_id, column.settings, column.fingerprint).order_by(column.captured.desc())
+        query = query.filter_by(purpose="track", receiver=context.receiver, checksum=self.known.model.checksum)
+        for name, settings, fingerprint in self.connection.execute(query.where(*conditions).limit(most)):
+            template = template_of(self.known.gallery, context, name)
+            if template != NOBODY and context_of(parse_settings(settings)) == context:
+                found[template].append(fingerprint)
+        return found
 
     def _report(self, receiver: str, since_s: float, time_s: float, detail: str) -> None:
         now, since = (datetime.fromtimestamp(moment, UTC) for moment in (time_s, since_s))
@@ -127,6 +144,11 @@ class FleetWatch:
         for receiver, steps in self._steps.items():
             own = update(receiver_presence).filter_by(receiver=receiver)
             self.connection.execute(own.values(steps=_STEPS.dump_json(steps).decode()))
+        for context, time_s in self._slight.items():
+            latest = self._latest(context, MOST_STEP_BURSTS, heard.c.captured <= time_s).values()
+            pairs = [(own[1], own[0]) for own in latest if len(own) > 1]
+            if pairs and fingerprints_stepped(*map(from_bytes, zip(*pairs, strict=True))):
+                self._report(context.receiver, time_s, time_s, "every fingerprint stepped alike")
         for incident in live_incidents(self.connection, OTHER_RADIO) if self._shifted else ():
             if incident.state == "open" and not incident.owner_heard and self._is_explained(incident):
                 resolve(self.connection, incident, "receiver")
@@ -142,7 +164,14 @@ class FleetWatch:
         if not window or not (theirs := window.of_incident(incident.id)).any():
             return False
         judge, (first, last) = Judge(self.known.gallery, device_id), np.flatnonzero(theirs)[[0, -1]].tolist()
-        shifts = self._shifts(device_id, window, window.packets[first].time_s, window.packets[last].time_s)
-        finding = weigh(judge, without_shifts(judge, window.receptions, shifts, first), last, theirs)
-        enough = bool(shifts) and int(theirs.sum()) >= FEWEST_PACKETS
-        return enough and finding.evidence < sum(shift.allowance for shift in shifts.values())
+        before = weigh(judge, window.receptions, last, theirs)
+        span_s = window.packets[first].time_s, window.packets[last].time_s
+        if before.evidence <= BAR or not (shifts := self._shifts(device_id, window, *span_s, before.extra)):
+            return False
+        # That a receiver cannot judge them clears nobody: they must fit the device once the shift is removed.
+        moved_back = without_shifts(judge, window.receptions, _still_judging(shifts), first)
+        return weigh(judge, moved_back, last, theirs).evidence < BAR / 2
+
+
+def _still_judging(shifts: Mapping[Context, Shift]) -> dict[Context, Shift]:
+    return {context: shift._replace(blinding=False) for context, shift in shifts.items()}

@@ -9,6 +9,7 @@ import numpy as np
 from sqlalchemy import func, select, update
 
 from rffi_matching.watch import other_radio
+from rffi_matching.watch.owner import owner_is_heard, owner_is_overdue
 from rffi_matching.watch.receptions import Judge, Mask
 from rffi_matching.watch.refused_radio import weigh_refused
 from rffi_matching.watch.unjudged import Tally, unusual_run
@@ -45,15 +46,13 @@ class Review:
             self._refused_radio(self._window)
         if any(packet.spoiled for packet in fresh):
             self._unjudged_frames()
-        doubted = [packet for packet in self._track.packets if packet.claimed and packet.sort == "doubted"]
-        suspect = len(doubted) >= other_radio.FEWEST_PACKETS and any(packet.id in fresh_ids for packet in doubted)
-        incident = self._find(OTHER_RADIO)
+        (doubted, ends), incident = self._track.suspects(), self._find(OTHER_RADIO)
         if incident:
-            self._acquit(incident, [one for one in fresh if one.incident == incident.id and one.sort == "fits"])
-        if (suspect or incident) and self._window:
-            # A packet that arrives late may complete the evidence for the latest one.
-            ends = {packet.id for packet in doubted if packet.id in fresh_ids or (suspect and packet is doubted[-1])}
-            self._other_radio(self._window, self._window.mask(ends), incident)
+            self._acquit(incident, [one for one in fresh if one.incident == incident.id and one.id not in doubted])
+        if new_ends := {end for end in ends if end in fresh_ids}:
+            new_ends.add(ends[-1])  # a packet that arrives late may complete the evidence for the latest one
+        if (new_ends or incident) and self._window:
+            self._other_radio(self._window, self._window.mask(new_ends), incident)
 
     def _find(self, kinds: Collection[Kind]) -> Incident | None:
         return next((incident for incident in self._live if incident.kind in kinds), None)
@@ -95,18 +94,18 @@ class Review:
     def _continues(self, window: Window, last: int, incident: Incident) -> bool:
         packet, recent = window.packets[last], window.packets[max(0, last - RECENT_PACKETS) : last + RECENT_PACKETS]
         clear = incident.kind == "radio_changed" or not CLEARLY_OTHER <= packet.score < 0
-        return clear and any(one.incident == incident.id for one in recent)
+        return packet.sort == "doubted" and clear and any(one.incident == incident.id for one in recent)
 
     def _classify(self, window: Window, incident: Incident) -> None:
         """Once the owner has been heard beside the other radio, it is spoofing for good."""
         others, receptions = window.of_incident(incident.id), window.receptions
         if incident.owner_heard or not others.any():
             return
-        if other_radio.owner_is_heard(self._judge, receptions, others):
+        if owner_is_heard(self._judge, receptions, others):
             incident.kind, incident.owner_heard = "spoofing", True
         elif self._judge.device_id in self._judge.gallery.revoked:
             incident.kind = "spoofing"  # nobody gives a revoked device a new radio
-        elif other_radio.owner_is_overdue(receptions, others):
+        elif owner_is_overdue(receptions, others):
             incident.kind = "radio_changed"
 
     def _refused_radio(self, window: Window) -> None:

@@ -4,10 +4,11 @@ from bisect import bisect
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+import numpy as np
 from pydantic import TypeAdapter
 
 from rffi_matching.watch.cadence import SAME_PACKET_S
-from rffi_matching.watch.other_radio import is_doubtful
+from rffi_matching.watch.other_radio import doubtful_below, is_doubtful, worth_testing
 from rffi_service.config import MEGABYTE
 
 # Receivers' clocks may differ by this much, where a frame counter shows that they heard the same packet.
@@ -111,6 +112,16 @@ class Track:
         same.claimed, same.refused = same.claimed or packet.claimed, same.refused or packet.refused
         same.passed_over = max(same.passed_over, packet.passed_over)
         return same.sorted_again()
+
+    def suspects(self) -> tuple[set[int], list[int]]:
+        """Return the ids of the packets that may be another radio's, and of those after which to test for one."""
+        judged = [packet for packet in self.packets if packet.claimed and packet.sort != "unjudged"]
+        scores, ids = np.array([packet.score for packet in judged]), np.array([packet.id for packet in judged])
+        doubted = (scores < doubtful_below(scores)) | np.array([packet.sort == "doubted" for packet in judged], bool)
+        if not doubted.any():
+            return set(), []
+        ends = worth_testing(doubted, np.array([packet.time_s for packet in judged]))
+        return set(ids[doubted].tolist()), ids[ends].tolist()
 
     def note_peak(self, time_s: float, evidence: float = QUIET) -> None:
         if (day := int(time_s // 86400)) not in self.alarms:

@@ -41,7 +41,7 @@ def steps_found(receiver_ppm, weather_ppm, paired):
     for hour, (moved, spread) in enumerate(zip(receiver_ppm, weather_ppm, strict=True), 1):
         for device in range(30):
             step = Step(moved + rng.normal(0, spread), moved + rng.normal(0, 0.01) if paired else None)
-            if steps.add(str(device), hour * HOUR_S + device, step):
+            if (jump := steps.add(str(device), hour * HOUR_S + device, step)) and not jump.slight:
                 found.add(hour)
     return found
 

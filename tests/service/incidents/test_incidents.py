@@ -77,12 +77,15 @@ def test_a_new_radio_is_not_called_spoofing_until_the_old_one_is_heard_too(stree
     assert (after["id"], after["kind"]) == (changed["id"], "spoofing")
 
 
-def test_spoofing_every_address_at_once_is_not_put_down_to_the_receiver(street):
+@pytest.mark.parametrize("together", [1, 7, 36])
+@pytest.mark.parametrize("first_radio", [950, 2950])
+def test_spoofing_every_address_at_once_is_not_put_down_to_the_receiver(street, first_radio, together):
     send(street, routine(NOW, 3))
-    send(street, sorted(one for meter in METERS for one in spoofed(meter, NOW + 2, 6, gap_s=5, radio=950 + meter)))
-    # A receiver is now and then reported as well, by how the packets fall into batches. That must clear no spoofer.
-    of_devices = [one for one in kinds(street) if one[0] != "receiver_changed"]
-    assert of_devices == sorted(("spoofing", name(meter)) for meter in METERS)
+    attack = sorted(one for meter in METERS for one in spoofed(meter, NOW + 2, 6, gap_s=5, radio=first_radio + meter))
+    for first in range(0, len(attack), together):
+        send(street, attack[first : first + together])
+        incidents(street)  # makes the watch look at what it has
+    assert kinds(street) == sorted(("spoofing", name(meter)) for meter in METERS)
 
 
 def retuned(by_hz):
