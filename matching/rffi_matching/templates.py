@@ -98,10 +98,10 @@ def build_template(
     times_s = np.concatenate([enrolment.times_s for enrolment in enrolments])
     order = np.argsort(times_s, kind="stable")
     bursts, times_s = Fingerprints.join(enrolment.fingerprints for enrolment in enrolments)[order], times_s[order]
-    framed = np.isfinite(bursts.errors[:, preamble_size:]).any(1)
-    frames = int(framed.sum())
+    framed = np.flatnonzero(np.isfinite(bursts.errors[:, preamble_size:]).any(1))
+    frames = len(framed)
     if frames < min(ENOUGH_BURSTS, len(bursts) / 2):  # a few frames would count for as much as many preambles
-        bursts.values[:, preamble_size:], bursts.errors[:, preamble_size:], framed[:] = 0, np.inf, False
+        bursts.values[:, preamble_size:], bursts.errors[:, preamble_size:], framed = 0, np.inf, framed[:0]
     mean, day = bursts.mean(), _day_numbers(times_s)
     days, even_days = int(day[-1]) + 1, _even_days(day)
     kept = _sample(bursts, day, mean, preamble_size)
@@ -114,7 +114,7 @@ def build_template(
         frames=frames,
         days=days,
         even_days=even_days,
-        even_frame_days=min(even_days, _even_days(day[framed])) if framed.any() else even_days,
+        even_frame_days=min(even_days, _even_days(day[framed])) if len(framed) else even_days,
         mean=mean,
         daily=bursts.means(day)[-LATEST_DAYS:] if days > 1 else mean,
         sessions=_sessions(bursts, times_s, mean),

@@ -98,9 +98,8 @@ def _for_identification(episodes: Sequence[Episode], weights: Weights) -> Weight
 
 def _shares(stranger: NDArray[np.bool_]) -> Floats:
     """Weights that give an episode's strangers their share of its bursts, whatever the size of its gallery."""
-    return np.where(
-        stranger, STRANGERS_SHARE / max(1, stranger.sum()), (1 - STRANGERS_SHARE) / max(1, np.sum(~stranger))
-    )
+    count = int(stranger.sum())
+    return np.where(stranger, STRANGERS_SHARE / max(1, count), (1 - STRANGERS_SHARE) / max(1, len(stranger) - count))
 
 
 def _slacks(episodes: Sequence[Episode], weights: Weights, searched: Sequence[Scores]) -> dict[str, float]:

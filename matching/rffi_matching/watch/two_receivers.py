@@ -26,7 +26,7 @@ Sender = Literal["same", "unclear", "another"]
 
 class Comparer:
     def __init__(self, calibration: Calibration, pairs: SettingPairs, fleet: Iterable[Template]) -> None:
-        """fleet: shows how the receivers differ, and how its radios do. Of a device's in one context, the last counts."""
+        """fleet: shows how receivers differ, and how radios do. Of a device's in one context, the last counts."""
         self._calibration, self._pairs = calibration, pairs
         self._fleet = defaultdict[Context, dict[str, Template]](dict)
         for template in fleet:
