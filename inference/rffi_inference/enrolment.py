@@ -38,7 +38,7 @@ __all__ = [
 
 
 class StoredBurst(NamedTuple):
-    """All that is kept of a burst, and enough to run another model on it. It holds none of the payload."""
+    """All that is kept of a burst, and enough to run another model on it. It holds no sample of the payload."""
 
     samples: bytes  # of its preamble, as received
     frame: bytes | None  # the fit of the rest of its frame, if that was measured

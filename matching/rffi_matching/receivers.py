@@ -33,8 +33,8 @@ def members_of(own: Sequence[Template], others: Iterable[Sequence[Template]], va
     heard = [Member(template, template.mean, template.sessions, _day_share(template), False) for template in own]
     for elsewhere in others:
         heard += _carried_over(here, elsewhere, variation)
-    last_wins = sorted(heard[::-1], key=lambda member: not member.template.pending)
-    current = {member.template.device_id: member for member in last_wins if not member.template.retired}
+    best_first = sorted(heard, key=lambda member: member.template.pending)
+    current = {member.template.device_id: member for member in reversed(best_first) if not member.template.retired}
     return [current[name] for name in sorted(current)] + [member for member in heard if member.template.retired]
 
 

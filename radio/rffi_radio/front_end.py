@@ -98,7 +98,7 @@ class FrontEnd:
         return Reading(bursts, addresses, stops)
 
     def stored_frames(self, bursts: Bursts) -> list[bytes | None]:
-        """Return what to keep of each burst's frame: its fit, which holds none of the payload."""
+        """Return what to keep of each burst's frame: its fit, and none of its samples or bytes."""
         pairs = zip(bursts.frames, bursts.framed, strict=True)
         return [write_frame(self.spec.version, packed) if framed else None for packed, framed in pairs]
 
