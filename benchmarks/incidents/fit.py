@@ -28,7 +28,7 @@ from rffi_store.bundle import starter
 KEPT_HOURS = 36  # about what a track holds
 VARIANTS = {
     "nothing": {},
-    "the schedule": {"beyond_schedule": lambda *_: None, "off_schedule": lambda times_s: times_s < 0},
+    "the schedule": {"beyond_schedule": lambda *_: None, "off_schedule": lambda times_s, _: times_s < 0},
     "the contrast with the owner": {"MOST_CONTRAST": 0},
     "the allowance for few packets": {"FEW_ALLOWANCE": 0},
     "the allowance for picking": {"PICKING_ALLOWANCE": 0},
@@ -55,11 +55,17 @@ class Log(NamedTuple):
         return Log(times_s, np.r_[self.receivers, other.receivers], prints).part(np.argsort(times_s, kind="stable"))
 
 
-def measure(model: Model, town: Town, uplinks: Iterable[Uplink]) -> Log:
+Extra = tuple[int, Log | None]  # a meter, and frames that are added to its traffic
+
+
+def measure(model: Model, town: Town, uplinks: Iterable[Uplink]) -> Log | None:
+    """None if no burst is usable."""
     rows = []
     for time_s, settings, body in (one for uplink in uplinks for one in town.hear(uplink)):
         if len(bursts := find_bursts(model, body, settings)) == 1 and bursts.usable()[0]:
             rows.append((time_s, RECEIVERS.index(settings.receiver), bursts, settings.carrier_hz))
+    if not rows:
+        return None
     times_s, receivers, bursts, carriers_hz = zip(*rows, strict=True)
     return Log(np.array(times_s), np.array(receivers), model.fingerprint_at(Bursts.join(bursts), np.array(carriers_hz)))
 
@@ -70,13 +76,15 @@ def peak(judge: Judge, log: Log, first_s: float, last_s: float) -> float:
     heard = judge.again(log.part((log.times_s > since_s) & (log.times_s <= last_s)).unscored())
     scores, times_s = heard.packet_scores(), heard.times_s
     doubted = (scores < other_radio.doubtful_below(scores)) | other_radio.far_packets(heard)
-    ends = np.flatnonzero((times_s >= first_s) & other_radio.worth_testing(doubted, times_s)).tolist()
+    ends = np.flatnonzero(
+        (times_s >= first_s) & other_radio.worth_testing(doubted, times_s, heard.passed_over)
+    ).tolist()
     return max((other_radio.weigh(judge, heard, last).evidence for last in ends), default=-np.inf)
 
 
-def table(model: Model, own: list[Log], extras: dict[str, list[tuple[int, Log]]], days: int) -> Iterator[list[object]]:
-    """extras: for each column, some meters and the frames that are added to their traffic."""
-    learning = {str(meter): log.part(log.times_s < LEARNING_DAYS * DAY_S) for meter, log in enumerate(own)}
+def table(model: Model, own: dict[int, Log], extras: dict[str, list[Extra]], days: int) -> Iterator[list[object]]:
+    """extras: by column. Frames of which none is usable count as raising nothing."""
+    learning = {str(meter): log.part(log.times_s < LEARNING_DAYS * DAY_S) for meter, log in own.items()}
     found = sort_out(model.calibration, {name: log.unscored() for name, log in learning.items()})
     templates = [
         model.template(name, context, [Dated(log.prints[rows], log.times_s[rows])])
@@ -85,14 +93,15 @@ def table(model: Model, own: list[Log], extras: dict[str, list[tuple[int, Log]]]
         if (rows := (log.receivers == number) & found[name].sound).any() and not found[name].minority
     ]
     gallery, starts_s = Gallery(model.calibration, templates), np.arange(LEARNING_DAYS, days) * DAY_S
-    judges = {meter: Judge(gallery, str(meter)) for meter in range(len(own)) if gallery.knows(str(meter))}
+    judges = {meter: Judge(gallery, str(meter)) for meter in own if gallery.knows(str(meter))}
+
+    def peak_with(meter: int, log: Log | None) -> float:
+        return peak(judges[meter], own[meter].merged(log), *log.times_s[[0, -1]]) if log else -np.inf
+
     for left_out, changes in VARIANTS.items():
         with patch.dict(vars(other_radio), changes):
             healthy = [peak(judge, own[m], at_s, at_s + DAY_S) for m, judge in judges.items() for at_s in starts_s]
-            columns = [
-                np.array([peak(judges[m], own[m].merged(log), *log.times_s[[0, -1]]) for m, log in some if m in judges])
-                for some in extras.values()
-            ]
+            columns = [np.array([peak_with(*one) for one in some if one[0] in judges]) for some in extras.values()]
         for bar in (other_radio.BAR,) if changes else (0.5, 1.0, 1.5, 2.0):
             false_alarms = f"{np.sum(np.array(healthy) > bar)} in {len(healthy)}"
             yield [left_out, bar, false_alarms, *(f"{np.mean(peaks > bar):.1%}" for peaks in columns)]
@@ -100,13 +109,14 @@ def table(model: Model, own: list[Log], extras: dict[str, list[tuple[int, Log]]]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in (("meters", 300), ("days", 14), ("attacks", 600), ("seed", 11)):
+    for name, default in (("meters", 200), ("days", 13), ("attacks", 400), ("seed", 11)):
         parser.add_argument(f"--{name}", type=int, default=default)
     size = parser.parse_args()
     model, town, rng = Model(starter("lora"), "cpu"), Town(size.seed, cold_day=6), np.random.default_rng(size.seed)
-    own = [measure(model, town, (town.due(m, hour) for hour in range(24 * size.days))) for m in range(size.meters)]
+    logs = (measure(model, town, (town.due(m, hour) for hour in range(24 * size.days))) for m in range(size.meters))
+    own = {meter: log for meter, log in enumerate(logs) if log}
 
-    def added(number: int, snr_db: int, frames: int, spoofed: bool) -> tuple[int, Log]:
+    def added(number: int, snr_db: int, frames: int, spoofed: bool) -> Extra:
         times_s = rng.uniform(LEARNING_DAYS + 0.5, size.days - 1) * DAY_S + GAPS_S[number % 2] * np.arange(frames)
         meter = number // 2 % size.meters
         radio = size.meters + number if spoofed else meter

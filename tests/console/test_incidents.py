@@ -1,12 +1,15 @@
 """The first page, on two workers and with history that spans days."""
 
 import re
+import time
+from itertools import groupby
 
 import pytest
 from playwright.sync_api import expect
 
 from rffi_service.admin.backup import restore
 from rffi_service.config import Config
+from rffi_service.incidents.watch import FLUSH_S
 from tests.console.harness import PHONE, button, off_the_screen, rows, sign_in, status, visit
 from tests.console.story import HOURS, SILENT, SWAPPED, VICTIM, attack, three_incidents
 from tests.service.harness import ServiceProcess, eventually
@@ -21,7 +24,10 @@ def service(learned, tmp_path_factory):
     restore(Config(data_dir=folder), learned)
     with ServiceProcess(folder, "--workers", "2") as started:
         started.api.headers["connection"] = "close"  # so that either worker may take each call
-        send(started.api, three_incidents())
+        # Two workers would store a fast replay out of order, and the long gaps would put the silence off.
+        for _, uplinks in groupby(three_incidents(), lambda uplink: uplink.time_s // 7200):
+            send(started.api, uplinks)
+            time.sleep(FLUSH_S)
         eventually(lambda: len(incidents(started.api, state="open")) == 3)
         yield started
 

@@ -38,7 +38,10 @@ def peers_needed(scorer: Scorer) -> int:
 
 
 def common_shift(scorer: Scorer, bursts: Fingerprints, senders: Ints, *, known_changed: bool) -> Shift | None:
-    """bursts: what other devices have sent lately. senders: their templates' places in the scorer, in rising order."""
+    """bursts: what other devices have sent lately. senders: their templates' places in the scorer, in rising order.
+
+    known_changed: the receiver has been shown to spoil their fingerprints, and nobody has resolved that.
+    """
     templates, firsts, counts = np.unique(senders, return_index=True, return_counts=True)
     means, scores = bursts.means(senders), score_against(scorer, bursts, senders)[0]
     failing = np.add.reduceat(scores < 0, firsts, dtype=int) >= FAILING_SHARE * counts
@@ -79,8 +82,9 @@ def _is_distorted(scorer: Scorer, changes: Floats, enrolled: Floats) -> bool:
     if len(changes) <= FEWEST_PEERS:  # two radios differ in few ways, so any other two may differ alike
         return False
     space = scorer.space
-    whiten = np.linalg.inv(np.linalg.cholesky(space.device + space.day + space.packet)).T
-    both = (space.project(values) @ whiten for values in (enrolled + np.nan_to_num(changes), enrolled))
+    known = slice(None if np.isfinite(changes).all() else len(space.preamble.axes))
+    whiten = np.linalg.inv(np.linalg.cholesky((space.device + space.day + space.packet)[known, known])).T
+    both = (space.project(values)[:, known] @ whiten for values in (enrolled + np.nan_to_num(changes), enrolled))
     now, then = (points - points.mean(0) for points in both)
     freedom, correlation = now[1:].size, np.sum(now * then) / (np.linalg.norm(now) * np.linalg.norm(then) + 1e-9)
     scattered = np.sum(now**2) > SCATTERED * freedom

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rffi_matching.fingerprints import Floats
+from rffi_matching.fingerprints import Floats, Ints
 from rffi_matching.watch.receptions import Judge, Mask, Receptions
 from rffi_matching.watch.schedule import beyond_schedule, off_schedule
 
@@ -63,10 +63,10 @@ def doubtful_below(scores: Floats) -> float:
     return DOUBTFUL_SHARE * float(np.median(scores[scores > 0])) if (scores > 0).any() else 0.0
 
 
-def worth_testing(doubted: Mask, times_s: Floats) -> Mask:
+def worth_testing(doubted: Mask, times_s: Floats, passed_over: Ints) -> Mask:
     """[packet]: a doubted one, or one that is off schedule soon after that."""
     soon_after = np.convolve(np.r_[doubted, 0], np.ones(SOON_PACKETS))[: len(doubted)] > 0
-    return doubted | (soon_after & off_schedule(times_s))
+    return doubted | (soon_after & off_schedule(times_s, passed_over))
 
 
 def bar_for(daily_peaks: Sequence[float]) -> float:
@@ -109,7 +109,8 @@ def _groups(heard: Receptions, last: int, allowed: Mask) -> Iterator[_Group]:
     Only the last way of picking looks at the hardware, so only it needs an allowance for the packets that it leaves.
     """
     scores, numbers = heard.packet_scores(), np.arange(len(allowed))
-    ways = [(picks, 0.0, False) for picks in (allowed, _from_elsewhere(heard, scores), off_schedule(heard.times_s))]
+    off = off_schedule(heard.times_s, heard.passed_over)
+    ways = [(picks, 0.0, False) for picks in (allowed, _from_elsewhere(heard, scores), off)]
     ways += [(scores < 0, 0.0, True), *((far, weight, False) for far, weight in _far_off(heard, allowed))]
     least, far, seen = doubtful_below(scores), far_packets(heard), set()
     for picks, weight, by_hardware in ways:

@@ -21,6 +21,7 @@ NEAR_STRANGER, LARGEST_UNIT = -2.0, 3.0
 COHORT = 64
 # A mean that is far under this fits nearly any radio of the fleet, and must not outvote a clearer receiver's.
 CLEAR_DB = 13.0
+TELLING_DB = 18.0  # the SNR of a mean that shows nearly any other radio: 20 packets at 5 dB
 
 _units: WeakKeyDictionary[Scorer, float] = WeakKeyDictionary()
 

@@ -1,8 +1,10 @@
 """A device that sends at regular times has a schedule, to which a second radio can only add packets."""
 
+from itertools import pairwise
+
 import numpy as np
 
-from rffi_matching.fingerprints import Floats
+from rffi_matching.fingerprints import Floats, Ints
 from rffi_matching.watch.receptions import Mask, Receptions
 
 FEWEST_GAPS, REGULARITY = 6, 0.8  # in a schedule, unlike random traffic, the median gap is near the mean
@@ -18,13 +20,19 @@ def beyond_schedule(heard: Receptions, first: int, last: int) -> float | None:
     return float(sent - (heard.times_s[last] - heard.times_s[first]) / gaps_s.mean())
 
 
-def off_schedule(moments_s: Floats) -> Mask:
+def off_schedule(moments_s: Floats, passed_over: Ints) -> Mask:
     """The packets that did not come a whole number of periods after the last that did, going by the earliest ones."""
     times_s, off = moments_s.tolist(), np.zeros(len(moments_s), bool)
-    if len(times_s) > FEWEST_GAPS and (period_s := float(np.median(np.diff(times_s[: FEWEST_GAPS + 1])))):
-        punctual_s = times_s[0]
-        for number, time_s in enumerate(times_s[1:], 1):
-            periods = (time_s - punctual_s) / period_s
-            off[number] = abs(periods - max(1, round(periods))) > PUNCTUALITY
-            punctual_s = punctual_s if off[number] else time_s
+    gaps_s = (np.diff(moments_s) / (1 + passed_over[1:]))[:FEWEST_GAPS]
+    if len(gaps_s) < FEWEST_GAPS or not (period_s := float(np.median(gaps_s))):
+        return off
+
+    def is_punctual(wait_s: float) -> bool:
+        return abs(wait_s / period_s - max(1, round(wait_s / period_s))) <= PUNCTUALITY
+
+    punctual_s = times_s[0]
+    for number, (before_s, time_s) in enumerate(pairwise(times_s), 1):
+        # Two in a row that are a period apart have moved the schedule, as a restart does.
+        off[number] = not (is_punctual(time_s - punctual_s) or is_punctual(time_s - before_s))
+        punctual_s = punctual_s if off[number] else time_s
     return off

@@ -15,7 +15,7 @@ from rffi_matching.fingerprints import Dated
 from rffi_matching.gallery import Gallery
 from rffi_matching.templates import ENOUGH_BURSTS, Template, build_template
 from rffi_matching.watch.other_radio import BAR, FAR_PPM, FEWEST_PACKETS, allowance
-from rffi_matching.watch.receptions import Judge, Mask, Receptions
+from rffi_matching.watch.receptions import TELLING_DB, Judge, Mask, Receptions
 
 # An oscillator creeps or steps. One that leaps to and fro across a gap this wide is two.
 LEAP_PPM, LEAP_OVER_CREEP, FEWEST_LEAPS = 0.5, 4.0, 4
@@ -27,6 +27,7 @@ class Sorted(NamedTuple):
     minority: int  # how many packets are a second radio's; 0 if there is none
     usual: Mask  # [reception]: not a stray
     sound: Mask  # [reception]: neither that, nor on a receiver that heard too few
+    telling: Mask  # [reception]: sound, or one of a few that are clear enough to show another radio
 
 
 def sort_out(calibration: Calibration, fleet: Mapping[str, Receptions]) -> dict[str, Sorted]:
@@ -44,9 +45,9 @@ def sort_out(calibration: Calibration, fleet: Mapping[str, Receptions]) -> dict[
         others = [int(part.sum()) for judge, part in parts if _is_another_radio(judge, heard, part)]
         usual = (heard.packet_scores() > AGAINST)[heard.packet] & (np.abs(heard.drift_ppm) < 2 * FAR_PPM)
         enough = np.bincount(heard.context, usual) >= ENOUGH_BURSTS
-        found[name] = Sorted(
-            max([*others, *_across_a_gap(calibration, heard)], default=0), usual, usual & enough[heard.context]
-        )
+        clear = np.bincount(heard.context, usual / heard.fingerprints.noise_power) >= 10 ** (TELLING_DB / 10)
+        minority = max([*others, *_across_a_gap(calibration, heard)], default=0)
+        found[name] = Sorted(minority, usual, usual & enough[heard.context], usual & (enough | clear)[heard.context])
     return found
 
 

@@ -20,6 +20,7 @@ MOST_CALIBRATING, MOST_COMPANY = 16, 64  # devices, the clearest first
 # How far short of a match bursts must fall to be another radio's, by the SNR of their mean. On simulated meters, about
 # one receiver in fifty puts the same radio that low, and the fleet's own scorer then nearly always corrects it.
 CLARITY_DB, SHORT_BY = (14.0, 20.0), (3.5, 1.0)
+LEAST_SLOPE = 0.5  # half way between the same radios, at 1, and unrelated ones, at 0
 
 Sender = Literal["same", "unclear", "another"]
 
@@ -51,10 +52,19 @@ class Comparer:
         if len(peers) < CALIBRATING_DEVICES or context == radio.context:
             return None
         there, here = (Fingerprints.join(self._fleet[at][n].mean for n in peers) for at in (radio.context, context))
+        if not self._follow(radio.context, there, here):
+            return None
         moved, known = heard.copy(), np.isfinite(there.errors + here.errors + heard.errors)
         moved.values[:] += np.ma.median(np.ma.array(there.values - here.values, mask=~known), axis=0).filled(0)
         moved.cfo_hz[:] += np.median(there.offsets_at(heard.carrier_hz[0]) - here.offsets_at(heard.carrier_hz[0]))
         return moved
+
+    def _follow(self, context: Context, there: Fingerprints, here: Fingerprints) -> bool:
+        """Whether the devices differ here as they do there. One spoofer on all of their addresses would not."""
+        space = self._company(context).scorers[context].space
+        points = (space.project(means.values)[:, : len(space.preamble.axes)] for means in (there, here))
+        theirs, ours = (own - own.mean(0) for own in points)
+        return bool(np.sum(theirs * ours) > LEAST_SLOPE * np.sum(theirs**2))
 
     def _score_in_company(self, radio: Template, moved: Fingerprints) -> float:
         company = self._company(radio.context)

@@ -14,9 +14,9 @@ from rffi_matching.ranking import NOBODY
 from rffi_matching.templates import Context
 from rffi_matching.watch.cadence import SAME_PACKET_S
 from rffi_matching.watch.common_shift import Shift, common_shift, peers_needed, without_shifts
-from rffi_matching.watch.other_radio import BAR, Finding, weigh
+from rffi_matching.watch.other_radio import BAR, FAR_PPM, Finding, weigh
 from rffi_matching.watch.receiver_steps import LEAST_UNFAMILIAR_PPM, Step, Steps, fingerprints_stepped
-from rffi_matching.watch.receptions import Judge, Mask, template_of
+from rffi_matching.watch.receptions import Judge, Mask, Receptions, template_of
 from rffi_service.database.enrolments import parse_settings
 from rffi_service.database.heard import from_bytes
 from rffi_service.database.incident_records import OTHER_RADIO, Incident
@@ -29,7 +29,8 @@ from rffi_service.state.recogniser import Recogniser
 MARK_S = 600.0  # a busy device gives a step this often, so that it does not drown the others'
 SAME_CHANGE_S = 86400.0  # signs of a change that are this close together are of one change
 AFTERWARDS_S, MOST_PEER_BURSTS, MOST_STEP_BURSTS = 3600.0, 200, 600
-BLINDED = "the fingerprints are too distorted to judge"
+MOST_REEXAMINED = 4  # the newest incidents, in one transaction; all of them would cost the square of the fleet
+MOVED, BLINDED = "every fingerprint moved alike", "the fingerprints are too distorted to judge"
 
 _STEPS = TypeAdapter(Steps)
 
@@ -77,7 +78,17 @@ class FleetWatch:
             return finding
         since = among & (np.arange(len(among)) >= first)
         again = weigh(judge, without_shifts(judge, window.receptions, shifts, first), last, since)
-        return again if again.evidence < finding.evidence else finding
+        return again._replace(evidence=min(again.evidence, finding.evidence))
+
+    def without_far_offsets(self, device_id: str, window: Window, first_s: float) -> Receptions:
+        """With no drift from a receiver that has moved every device's offset since then."""
+        receptions, last_s = window.receptions, window.packets[-1].time_s
+        drift_ppm = receptions.drift_ppm.copy()
+        for number in np.unique(receptions.context[np.abs(drift_ppm) > FAR_PPM]):
+            shift = self._shift(receptions.contexts[number], device_id, min(first_s, last_s - AFTERWARDS_S), last_s)
+            if shift and shift.ppm:
+                drift_ppm[receptions.context == number] = 0
+        return receptions._replace(drift_ppm=drift_ppm)
 
     def _shifts(
         self, device_id: str, window: Window, first_s: float, last_s: float, extra: bool
@@ -99,8 +110,8 @@ class FleetWatch:
         weather = len(found) == len(shifts) > 1
         for context, shift in found.items():
             if shift.blinding or (shift.harmful and not weather):
-                how = "fingerprint moved alike" if shift.values.any() else f"carrier offset is {shift.ppm:+.2f} ppm out"
-                self._report(context.receiver, first_s, last_s, BLINDED if shift.blinding else f"every {how}")
+                how = MOVED if shift.values.any() else f"every carrier offset is {shift.ppm:+.2f} ppm out"
+                self._report(context.receiver, first_s, last_s, BLINDED if shift.blinding else how)
         return found
 
     def _shift(self, context: Context, device_id: str, first_s: float, last_s: float) -> Shift | None:
@@ -110,7 +121,7 @@ class FleetWatch:
             return None
         senders, rows = zip(*((template, row) for template in sorted(peers) for row in peers[template]), strict=True)
         changes = live_incidents(self.connection, ["receiver_changed"])
-        changed = any(context.receiver in one.receivers for one in changes)
+        changed = any(context.receiver in one.receivers and one.detail in (MOVED, BLINDED) for one in changes)
         return common_shift(gallery.scorers[context], from_bytes(rows), np.array(senders), known_changed=changed)
 
     def _latest(self, context: Context, most: int, *conditions: ColumnElement[bool]) -> dict[int, list[bytes]]:
@@ -129,9 +140,13 @@ class FleetWatch:
         changes = read_incidents(
             self.connection, incidents.c.receiver == receiver, incidents.c.kind == "receiver_changed"
         )
-        if changes and (changes[-1].state != "resolved" or (now - changes[-1].last_at).total_seconds() < SAME_CHANGE_S):
+        # A change that has been dealt with stays resolved, unless it leaves the receiver unable to judge.
+        dealt_with = detail != BLINDED and changes and (now - changes[-1].last_at).total_seconds() < SAME_CHANGE_S
+        if changes and (changes[-1].state != "resolved" or dealt_with):
             incident = changes[-1]
             incident.last_at = max(incident.last_at, now)
+            if detail == BLINDED != incident.detail:
+                incident.detail, incident.state = BLINDED, "open"
         else:
             times = {"since": since, "opened_at": now, "last_at": now}
             incident = new_incident(
@@ -144,13 +159,17 @@ class FleetWatch:
         for receiver, steps in self._steps.items():
             own = update(receiver_presence).filter_by(receiver=receiver)
             self.connection.execute(own.values(steps=_STEPS.dump_json(steps).decode()))
-        for context, time_s in self._slight.items():
-            latest = self._latest(context, MOST_STEP_BURSTS, heard.c.captured <= time_s).values()
+        for context in self._slight.keys() & self.known.gallery.scorers.keys():
+            time_s = self._slight[context]
+            until, templates = heard.c.captured <= time_s, self.known.gallery.scorers[context].templates
+            names = [templates[at].device_id for at in self._latest(context, MOST_PEER_BURSTS, until)]
+            latest = self._latest(context, MOST_STEP_BURSTS, until, heard.c.device_id.in_(names)).values()
             pairs = [(own[1], own[0]) for own in latest if len(own) > 1]
             if pairs and fingerprints_stepped(*map(from_bytes, zip(*pairs, strict=True))):
                 self._report(context.receiver, time_s, time_s, "every fingerprint stepped alike")
-        for incident in live_incidents(self.connection, OTHER_RADIO) if self._shifted else ():
-            if incident.state == "open" and not incident.owner_heard and self._is_explained(incident):
+        live = live_incidents(self.connection, OTHER_RADIO) if self._shifted else []
+        for incident in [one for one in live if one.state == "open" and not one.owner_heard][-MOST_REEXAMINED:]:
+            if self._is_explained(incident):
                 resolve(self.connection, incident, "receiver")
 
     def _is_explained(self, incident: Incident) -> bool:

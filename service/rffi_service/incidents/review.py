@@ -58,6 +58,8 @@ class Review:
         return next((incident for incident in self._live if incident.kind in kinds), None)
 
     def _other_radio(self, window: Window, ends: Mask, incident: Incident | None) -> None:
+        if incident:
+            window = self._settled(window, incident)
         for last in np.flatnonzero(ends).tolist():
             packet = window.packets[last]
             if packet.incident:
@@ -78,8 +80,12 @@ class Review:
             self._add(incident, window.chosen(finding.packets))
             self._track.note_alarm(packet.time_s)
         if incident:
-            self._classify(window, incident)
+            self._classify(self._settled(window, incident), incident)
             self._save(incident)
+
+    def _settled(self, window: Window, incident: Incident) -> Window:
+        since_s = incident.since.timestamp()
+        return window._replace(receptions=self._fleet.without_far_offsets(self._judge.device_id, window, since_s))
 
     def _acquit(self, incident: Incident, packets: Sequence[Packet]) -> None:
         """They were blamed on a weak receiver's word, and a stronger one has since shown that they are the owner's."""
@@ -94,7 +100,8 @@ class Review:
     def _continues(self, window: Window, last: int, incident: Incident) -> bool:
         packet, recent = window.packets[last], window.packets[max(0, last - RECENT_PACKETS) : last + RECENT_PACKETS]
         clear = incident.kind == "radio_changed" or not CLEARLY_OTHER <= packet.score < 0
-        return packet.sort == "doubted" and clear and any(one.incident == incident.id for one in recent)
+        doubted = packet.score < 0 or packet.refused or other_radio.far_packets(window.receptions)[last]
+        return bool(doubted) and clear and any(one.incident == incident.id for one in recent)
 
     def _classify(self, window: Window, incident: Incident) -> None:
         """Once the owner has been heard beside the other radio, it is spoofing for good."""

@@ -89,14 +89,18 @@ def _outcome(
         return Outcome("flagged", f"a second radio sent about {found.minority} of its packets; one may be a spoofer")
     if live_incidents(connection, OTHER_RADIO, [device_id]):
         return Outcome("flagged", "it has an incident about another radio, which must be resolved first")
-    if not (sound := list(compress(bursts, found.sound))):
+    if not found.sound.any():
         return Outcome("too_few", f"no receiver heard the {ENOUGH_BURSTS} usable frames that a template needs")
     try:
         # The inventory vouches that it is a device of its own, since a large fleet always has some look-alikes.
-        sound = vouched(known, comparer, device_id, sound, same_radio=device_id in known.members, force=True)
+        telling, enrolled = list(compress(bursts, found.telling)), device_id in known.members
+        passed = vouched(known, comparer, device_id, telling, same_radio=enrolled, force=True)
     except EnrolmentConflict as conflict:
         return Outcome("flagged", str(conflict).partition(":")[0])
-    return Outcome("enrolled", None, known.model.protocol, sound)
+    sound = {one.burst_id for one in compress(bursts, found.sound)}
+    if not (kept := [one for one in passed if one.burst_id in sound]):
+        return Outcome("too_few", f"its clearest receiver heard under {ENOUGH_BURSTS} usable frames")
+    return Outcome("enrolled", None, known.model.protocol, kept)
 
 
 def _store(

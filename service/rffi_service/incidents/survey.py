@@ -12,11 +12,13 @@ from sqlalchemy import Connection, select
 
 from rffi_matching.templates import ENOUGH_BURSTS, Template
 from rffi_matching.watch.other_radio import BAR, FALSE_ALARMS_PER_DEVICE_DAY, FEWEST_PACKETS, HABIT_DAYS
+from rffi_matching.watch.receptions import TELLING_DB
+from rffi_service.database.incidents import live_incidents
 from rffi_service.database.watch_tables import incidents, tracks
+from rffi_service.incidents.receiver_changes import BLINDED
 from rffi_service.state.recogniser import Recogniser
 
-# The SNR of a mean that shows nearly any other radio: 20 packets at 5 dB. A template's must be better still.
-TELLING_DB, LEAST_TEMPLATE_DB = 18.0, 20.0
+LEAST_TEMPLATE_DB = TELLING_DB + 2  # a template's mean must be clearer than the packets that it judges
 MOST_PACKETS = 40
 NOISY = BAR / 2  # a device whose usual daily peak is above this would need a bar that hides spoofers
 FEWEST_DEVICE_DAYS, TAIL = 100, 20  # to go by the fleet's own peaks, and how many of the highest show their tail
@@ -58,8 +60,9 @@ class Survey(BaseModel):
 def survey(connection: Connection, recognisers: Mapping[str, Recogniser]) -> Survey:
     rows = connection.execute(select(tracks).execution_options(yield_per=100))
     peaks = {(row.device_id, row.protocol): list(orjson.loads(row.document)["peaks"].values()) for row in rows}
+    blind = {one.receivers[0] for one in live_incidents(connection, ["receiver_changed"]) if one.detail == BLINDED}
     devices = [
-        _surveyed(device_id, protocol, member.templates, peaks.get((device_id, protocol), []))
+        _surveyed(device_id, protocol, member.templates, peaks.get((device_id, protocol), []), blind)
         for protocol, known in recognisers.items()
         for device_id, member in sorted(known.members.items())
         if not member.revoked
@@ -88,19 +91,23 @@ def survey(connection: Connection, recognisers: Mapping[str, Recogniser]) -> Sur
     )
 
 
-def _surveyed(device_id: str, protocol: str, templates: list[Template], peaks: list[float]) -> Surveyed:
+def _surveyed(
+    device_id: str, protocol: str, templates: list[Template], peaks: list[float], blind: set[str]
+) -> Surveyed:
     links = [
         Link(
             receiver=one.context.receiver,
             bursts=one.bursts,
             snr_db=round(one.snr_db, 1),
             packets_needed=_packets_needed([one]),
-            protected=_weakness([one]) is None,
+            protected=_weakness([one]) is None and one.context.receiver not in blind,
         )
         for one in templates
     ]
     usable = [one for one in templates if one.bursts >= ENOUGH_BURSTS]
-    reason = _weakness(usable)
+    reason, judging = _weakness(usable), [one for one in usable if one.context.receiver not in blind]
+    if not reason and _weakness(judging):
+        reason = "its receiver has changed too much to judge it: learn it again under a new receiver name"
     if not reason and len(peaks) >= HABIT_DAYS and median(peaks) > NOISY:
         reason = "its own packets often look like another radio's: enrol it on more days"
     needed = _packets_needed(usable) if usable else None

@@ -120,7 +120,7 @@ class Track:
         doubted = (scores < doubtful_below(scores)) | np.array([packet.sort == "doubted" for packet in judged], bool)
         if not doubted.any():
             return set(), []
-        ends = worth_testing(doubted, np.array([packet.time_s for packet in judged]))
+        ends = worth_testing(doubted, *np.array([(packet.time_s, packet.passed_over) for packet in judged]).T)
         return set(ids[doubted].tolist()), ids[ends].tolist()
 
     def note_peak(self, time_s: float, evidence: float = QUIET) -> None:

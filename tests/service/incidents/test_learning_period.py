@@ -53,6 +53,14 @@ def test_one_frame_with_a_false_time_does_not_end_a_period(serve, place):
     assert api.get("/learning").json()["state"] == "listening"
 
 
+def test_a_spoofer_is_not_learned_because_the_owner_sent_too_little_to_enrol(serve):
+    api, meter = serve(), METERS[2]
+    api.post("/learning", json=inventory([meter])).raise_for_status()
+    send(api, routine(0, 56, [meter], every=4), OneReceiver("near"))
+    send(api, spoofed(meter, 0, 18), OneReceiver("far"))
+    assert states(api.post("/learning/finish").json()) == {name(meter): "flagged"}
+
+
 def test_learning_an_enrolled_device_again_takes_only_its_own_radio(street):
     own, taken = METERS[:2]
     before = {meter: street.get(f"/devices/{name(meter)}").json()["bursts"] for meter in (own, taken)}
@@ -66,7 +74,7 @@ def test_learning_an_enrolled_device_again_takes_only_its_own_radio(street):
 
 
 @pytest.mark.parametrize(
-    ("enrolled", "lag_s", "snr_db"), [(False, 900, 14), (True, 900, 14), (False, 1, 14), (True, 1, 30)]
+    ("enrolled", "lag_s", "snr_db"), [(False, 900, 14), (True, 900, 14), (False, 1, 14), (False, 1, 30), (True, 1, 30)]
 )
 def test_a_radio_that_only_another_receiver_hears_must_be_the_same_one(request, serve, enrolled, lag_s, snr_db):
     api, (sound, attacked) = request.getfixturevalue("street") if enrolled else serve(), METERS[2:4]
