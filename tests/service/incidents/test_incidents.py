@@ -10,7 +10,9 @@ from tests.service.incidents.street import (
     METERS,
     TOWN,
     WATCHED_FROM,
+    OneReceiver,
     incidents,
+    inventory,
     kinds,
     name,
     routine,
@@ -128,16 +130,22 @@ def test_a_spoofer_is_told_from_the_owner_on_a_receiver_that_is_far_off(street):
     assert (incident["kind"], incident["bursts"]) == ("spoofing", len(attack))
 
 
-def test_a_harmless_change_of_receiver_does_not_excuse_other_radios(street):
-    roof = RECEIVERS[np.sum([TOWN.best_links_db(meter) > 8 for meter in METERS], axis=0).argmax()]
-    send(street, routine(NOW, 2), only=[roof])
-    send(street, routine(NOW + 2, 2), only=[roof], change=retuned(600))
-    assert kinds(street, kind="receiver_changed") == [("receiver_changed", roof)]
-    for hour in range(NOW + 4, NOW + 12):
-        forged = [one._replace(radio=1950 + one.meter, snr_db=40, retuned=True) for one in routine(hour, 1)]
-        send(street, forged, only=[roof], change=retuned(600))
-        incidents(street)
-    assert len(incidents(street, kind="radio_changed", state="open")) >= 2
+def test_a_harmless_change_of_receiver_does_not_excuse_other_radios(serve):
+    api, meters = serve(), range(12)
+
+    def hear(uplinks, by_hz):
+        send(api, [one._replace(snr_db=22) for one in uplinks], OneReceiver("roof"), change=retuned(by_hz))
+        return kinds(api)
+
+    api.post("/learning", json=inventory(meters, days=4)).raise_for_status()
+    hear(routine(0, NOW, meters, every=4), 0)
+    api.post("/learning/finish").raise_for_status()
+    hear(routine(NOW, 2, meters), 0)
+    assert hear(routine(NOW + 2, 1, meters), 600) == [("receiver_changed", "roof")]
+    for hour in range(NOW + 3, NOW + 11):
+        hear([one._replace(radio=950 + one.meter, retuned=True) for one in routine(hour, 1, meters)], 600)
+    assert len(incidents(api, kind="radio_changed", state="open")) > len(meters) / 2
+    assert "offset stepped" in incidents(api, kind="receiver_changed")[0]["detail"]
 
 
 def test_a_receiver_that_distorts_every_device_alike_blames_none(street):
