@@ -12,7 +12,7 @@ from benchmarks.speed.rig import NAMES, Rig, probes, server_of
 from rffi.output import print_table
 from tests.service.harness import ServiceProcess
 
-ROUNDS, SECONDS = 7, 2
+ROUNDS, SECONDS = 21, 1  # one round varies by more than the watch costs
 # Takes the place of `python -m rffi`, whose arguments follow it.
 UNWATCHED = """
 import sys
