@@ -196,7 +196,7 @@ def test_a_preamble_or_header_alone_has_no_frame_part_and_says_what_it_lacks(seg
     scene = usual_scene("lora")
     packets = replace(scene, settings=scene.settings.but(segment=segment)).record(0, 0, 1)
     preamble, frame = fits(packets.samples[0], packets.settings)
-    assert frame == (None, None, pytest.approx(packets.start_sample[0] + 8192, abs=2), False, 0)
+    assert frame == (None, None, pytest.approx(packets.start_sample[0] + 8192, abs=2), False, 0, False)
     lengths = (fitting.PREAMBLE_VALUES,) * 2 + (fitting.PREAMBLE_RESIDUAL, fitting.PREAMBLE_CONDITIONS)
     assert tuple(map(len, preamble)) == lengths
     assert [field.dtype for field in preamble] == [np.complex64, np.float32] * 2

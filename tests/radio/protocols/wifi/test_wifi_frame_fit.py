@@ -232,7 +232,7 @@ def test_any_cut_or_damage_gives_a_finite_fit_or_none(fields):
                for at in range(200, len(whole) - 9, 61)]  # fmt: skip
     for baseband in [*(whole[:stop] for stop in range(310, len(whole))), *damaged]:
         with np.errstate(all="ignore"):
-            fit, _, stop, unsupported, _ = receiver.fit_frame(baseband, burst, baseband)
+            fit, _, stop, unsupported, *_ = receiver.fit_frame(baseband, burst, baseband)
         assert stop <= len(baseband) and not (unsupported and len(baseband) < len(whole))
         if fit is not None:
             assert [len(part) for part in fit] == [*[frame_fit.VALUES] * 2, frame_fit.POSITIONS, frame_fit.CONDITIONS]
