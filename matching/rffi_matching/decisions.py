@@ -132,15 +132,16 @@ class Policy(NamedTuple):
             return "reject", stranger
         threshold = self.threshold(evidence, claimed)
         enough = judged.score >= threshold and judged.hardware > 0
-        if self.bars(judged.template) and (enough or judged.hardware >= threshold):  # retuning does not hide it
+        odds, shown = judged.score if claimed else _log_odds(evidence, judged), self.shows_hardware(judged, evidence)
+        # To refuse takes less than to accept, and retuning does not hide a radio.
+        if self.bars(judged.template) and (enough or judged.hardware >= threshold or (shown and odds > 0)):
             return "reject", "revoked"
         if judged.template.pending:
             return "inconclusive", "not_comparable"
-        if not (enough and self.shows_hardware(judged, evidence)):
+        if not (enough and shown):
             if evidence.weak and judged.hardware > AGAINST:
                 return "inconclusive", "low_snr"
             # A rejection raises an alarm, so it is kept for a burst that is likelier a stranger's.
-            odds = judged.score if claimed else _log_odds(evidence, judged)
             return ("inconclusive", "ambiguous") if odds > 0 and judged.hardware > 0 else ("reject", stranger)
         for rival in rivals:
             # A drifting receiver can put one device's offset on another's, but not its hardware.
