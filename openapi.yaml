@@ -4374,7 +4374,7 @@ components:
         share:
           type: number
           title: Share
-          description: Of the first device's bursts, when it is left out of the gallery
+          description: Of the first device's bursts that tie, or pass when it is left out
       type: object
       required:
       - device_id

@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 from scipy.special import betaincinv
 
+from rffi_matching.decisions import MARGIN
 from rffi_matching.fingerprints import Dated, Fingerprints, evenly
 from rffi_matching.gallery import Gallery
 from rffi_matching.ranking import NOBODY
@@ -26,7 +27,7 @@ UNRELIABLE = 0.5  # a device is listed if under this share of another day's burs
 class LookAlike(BaseModel):
     device_id: str
     passes_as: str
-    share: float = Field(description="Of the first device's bursts, when it is left out of the gallery")
+    share: float = Field(description="Of the first device's bursts that tie, or pass when it is left out")
 
 
 class ContextCheck(BaseModel):
@@ -73,6 +74,18 @@ def _accepted_as(gallery: Gallery, context: Context, bursts: Fingerprints, left_
     return Counter(gallery.decide(context, evidence).device_id for evidence in weighed)
 
 
+def _tied_with(gallery: Gallery, context: Context, bursts: Fingerprints, own: Template) -> Counter[str | None]:
+    """Twins in a small gallery make the scorer so strict that neither passes as the other, but they score alike."""
+    scorer = gallery.scorers[context]
+    return Counter(
+        other.template.device_id
+        for evidence in scorer.weigh(bursts, scorer.index[own.device_id])
+        if (itself := evidence.about(own.device_id))
+        for other in evidence.comparisons
+        if other.template.device_id != own.device_id and other.score > max(MARGIN, itself.score - MARGIN)
+    )
+
+
 def _check(gallery: Gallery, context: Context) -> ContextCheck:
     here = [template for template in gallery.templates if template.context == context]
     usable = [template for template in here if not (template.pending or gallery.policy.bars(template))]
@@ -88,7 +101,7 @@ def _check(gallery: Gallery, context: Context) -> ContextCheck:
         strangers.append(1 - passed[None] / len(bursts))
         alike += [
             LookAlike(device_id=device_id, passes_as=name, share=count / len(bursts))
-            for name, count in passed.items()
+            for name, count in (passed | _tied_with(gallery, context, bursts, template)).items()
             if name and count >= ALIKE * len(bursts)
         ]
     notes, tried, wrong = [], len(trials), sum(strangers)
