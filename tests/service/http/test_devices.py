@@ -79,13 +79,13 @@ def test_conflicts_store_nothing_until_they_are_resolved(serve):
     twin, other = api.enrol(0, device_id="twin"), api.enrol(1, device_id="radio-0")
     assert (twin.status_code, twin.json()["kind"]) == (409, "matches_another_device")
     assert (other.status_code, other.json()["kind"]) == (409, "differs_from_earlier")
-    (busy, settings), (quiet, _) = recording("wifi", 1, 0, 48), recording("wifi", 2, 0, 24)
-    both = api.send_samples("/enroll", (busy + quiet, settings), device_id="radio-2")
+    (busy, settings), (quiet, _) = recording("wifi", 1, 0, 48), recording("wifi", 3, 0, 24)
+    both = api.send_samples("/enroll", (busy + quiet, settings), device_id="radio-3")
     assert (both.status_code, both.json()["kind"]) == (409, "several_transmitters")
     assert api.get("/devices").json()["total"] == len(api.get("/devices/radio-0").json()["enrolments"]) == 1
 
-    api.send_samples("/enroll", (busy + quiet, settings), device_id="radio-2", group=1).raise_for_status()
-    assert (api.identify(2)["device_id"], api.identify(1)["device_id"]) == ("radio-2", None)
+    api.send_samples("/enroll", (busy + quiet, settings), device_id="radio-3", group=1).raise_for_status()
+    assert (api.identify(3)["device_id"], api.identify(1)["device_id"]) == ("radio-3", None)
     api.enrol(0, device_id="twin", force=True).raise_for_status()
     assert api.get("/devices/twin").json()["enrolments"][0]["forced"]
 
